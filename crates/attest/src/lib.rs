@@ -1,0 +1,1 @@
+//! Sigstore attestations of Counterfoil records.

@@ -1,0 +1,1 @@
+//! The catalogue of Counterfoil checks and their judges.

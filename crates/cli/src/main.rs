@@ -1,0 +1,3 @@
+//! Evidence that a service supports x402 or MPP on Stellar.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Stellar ledgers as evidence: transfers, the chain view and seals.

@@ -1,0 +1,1 @@
+//! Clients for Stellar RPC, Friendbot and history archives.

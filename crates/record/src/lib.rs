@@ -1,0 +1,1 @@
+//! The Counterfoil run record and its canonical form.

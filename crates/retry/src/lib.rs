@@ -1,0 +1,1 @@
+//! A misbehaving facilitator that shows whether a client pays twice.

@@ -1,0 +1,1 @@
+//! Probes that pay a service and record what happened.

@@ -1,0 +1,1 @@
+//! A local Stellar ledger on the real Soroban host, behind JSON-RPC.

@@ -1,0 +1,1 @@
+//! Re-check a Counterfoil record against the chain.

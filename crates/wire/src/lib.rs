@@ -1,0 +1,1 @@
+//! x402 and MPP messages, Stellar payment authorizations and channel commitments.
