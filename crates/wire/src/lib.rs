@@ -1,1 +1,4 @@
 //! x402 and MPP messages, Stellar payment authorizations and channel commitments.
+
+pub mod authorization;
+pub mod stellar;

@@ -1,0 +1,223 @@
+//! Building, reading and signing transactions.
+
+use stellar_xdr::{
+    DecoratedSignature, FeeBumpTransactionInnerTx, HostFunction, InvokeContractArgs,
+    InvokeHostFunctionOp, Memo, MuxedAccount, Operation, OperationBody, Preconditions,
+    SequenceNumber, Signature, SignatureHint, SorobanAuthorizationEntry, SorobanTransactionData,
+    Transaction, TransactionEnvelope, TransactionExt, TransactionV1Envelope, Uint256, VecM,
+};
+
+use crate::stellar::{Keypair, Network};
+
+/// The smallest inclusion fee for one operation, in stroops.
+pub const BASE_FEE: u32 = 100;
+
+/// A transaction that bids the base fee and has no memo or time bounds.
+///
+/// # Panics
+/// With more than the protocol's 100 operations.
+pub fn transaction(source: MuxedAccount, sequence: i64, operations: Vec<Operation>) -> Transaction {
+    let operations: VecM<Operation, 100> = operations.try_into().expect("at most 100 operations");
+    Transaction {
+        source_account: source,
+        fee: BASE_FEE * operations.len() as u32,
+        seq_num: SequenceNumber(sequence),
+        cond: Preconditions::None,
+        memo: Memo::None,
+        operations,
+        ext: TransactionExt::V0,
+    }
+}
+
+/// An operation that runs a host function under these authorizations.
+pub fn invoke_operation(
+    host_function: HostFunction,
+    auth: Vec<SorobanAuthorizationEntry>,
+) -> Operation {
+    let auth = auth.try_into().expect("fewer than 2^32 entries");
+    Operation {
+        source_account: None,
+        body: OperationBody::InvokeHostFunction(InvokeHostFunctionOp {
+            host_function,
+            auth,
+        }),
+    }
+}
+
+/// A transaction of one contract call. It needs [`with_resources`] before it can be sent.
+pub fn invoke_transaction(
+    source: MuxedAccount,
+    sequence: i64,
+    call: InvokeContractArgs,
+    auth: Vec<SorobanAuthorizationEntry>,
+) -> Transaction {
+    transaction(
+        source,
+        sequence,
+        vec![invoke_operation(HostFunction::InvokeContract(call), auth)],
+    )
+}
+
+/// A contract call with the zero account as its source, for a sponsor to rebuild under its own.
+pub fn sponsored_transaction(
+    call: InvokeContractArgs,
+    auth: Vec<SorobanAuthorizationEntry>,
+) -> Transaction {
+    invoke_transaction(MuxedAccount::Ed25519(Uint256([0; 32])), 1, call, auth)
+}
+
+/// Attaches simulated resources. The fee becomes their resource fee plus `inclusion_fee`.
+pub fn with_resources(
+    mut transaction: Transaction,
+    data: SorobanTransactionData,
+    inclusion_fee: u32,
+) -> Transaction {
+    let resource_fee = u32::try_from(data.resource_fee.max(0)).unwrap_or(u32::MAX);
+    transaction.fee = resource_fee.saturating_add(inclusion_fee);
+    transaction.ext = TransactionExt::V1(data);
+    transaction
+}
+
+/// An envelope with no signatures.
+pub fn envelope(transaction: Transaction) -> TransactionEnvelope {
+    TransactionEnvelope::Tx(TransactionV1Envelope {
+        tx: transaction,
+        signatures: VecM::default(),
+    })
+}
+
+/// Adds a signature to the outermost envelope.
+///
+/// # Panics
+/// If it already has the protocol's 20 signatures.
+pub fn sign_envelope(
+    mut envelope: TransactionEnvelope,
+    signer: &Keypair,
+    network: Network,
+) -> TransactionEnvelope {
+    let [.., a, b, c, d] = signer.public_key();
+    let signature = signer.sign(&transaction_hash(&envelope, network));
+    let decorated = DecoratedSignature {
+        hint: SignatureHint([a, b, c, d]),
+        signature: Signature(
+            signature
+                .to_vec()
+                .try_into()
+                .expect("a signature has 64 bytes"),
+        ),
+    };
+    let signatures = match &mut envelope {
+        TransactionEnvelope::TxV0(signed) => &mut signed.signatures,
+        TransactionEnvelope::Tx(signed) => &mut signed.signatures,
+        TransactionEnvelope::TxFeeBump(signed) => &mut signed.signatures,
+    };
+    *signatures = [signatures.to_vec(), vec![decorated]]
+        .concat()
+        .try_into()
+        .expect("at most 20 signatures");
+    envelope
+}
+
+/// The hash that names an envelope on `network`; for a fee bump, the outer one.
+pub fn transaction_hash(envelope: &TransactionEnvelope, network: Network) -> [u8; 32] {
+    envelope
+        .hash(network.id())
+        .expect("writing to memory without limits cannot fail")
+}
+
+/// The transaction that runs, looking through a fee bump.
+///
+/// `None` for the version 0 envelope, which predates contracts.
+pub fn inner_transaction(envelope: &TransactionEnvelope) -> Option<&Transaction> {
+    match envelope {
+        TransactionEnvelope::TxV0(_) => None,
+        TransactionEnvelope::Tx(signed) => Some(&signed.tx),
+        TransactionEnvelope::TxFeeBump(bump) => {
+            let FeeBumpTransactionInnerTx::Tx(signed) = &bump.tx.inner_tx;
+            Some(&signed.tx)
+        }
+    }
+}
+
+/// The call and its authorizations, if the transaction is exactly one contract call.
+pub fn single_call(
+    transaction: &Transaction,
+) -> Option<(&InvokeContractArgs, &[SorobanAuthorizationEntry])> {
+    match transaction.operations.as_slice() {
+        [
+            Operation {
+                body:
+                    OperationBody::InvokeHostFunction(InvokeHostFunctionOp {
+                        host_function: HostFunction::InvokeContract(call),
+                        auth,
+                    }),
+                ..
+            },
+        ] => Some((call, auth.as_slice())),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use stellar_xdr::{FeeBumpTransaction, FeeBumpTransactionEnvelope, FeeBumpTransactionExt};
+
+    use super::*;
+    use crate::{
+        authorization::transfer::tests::sample,
+        stellar::{ZERO_ACCOUNT, verify_signature},
+    };
+
+    #[test]
+    fn a_call_is_found_through_a_fee_bump() {
+        let (payer, transfer) = sample();
+        let inner = sponsored_transaction(transfer.to_call(), vec![]);
+        assert_eq!(inner.source_account.to_string(), ZERO_ACCOUNT);
+        let bump = TransactionEnvelope::TxFeeBump(FeeBumpTransactionEnvelope {
+            tx: FeeBumpTransaction {
+                fee_source: payer.muxed_account(),
+                fee: 200,
+                inner_tx: FeeBumpTransactionInnerTx::Tx(TransactionV1Envelope {
+                    tx: inner.clone(),
+                    signatures: VecM::default(),
+                }),
+                ext: FeeBumpTransactionExt::V0,
+            },
+            signatures: VecM::default(),
+        });
+        assert_eq!(inner_transaction(&bump), Some(&inner));
+        assert_eq!(single_call(&inner).unwrap().0, &transfer.to_call());
+
+        let doubled = transaction(
+            payer.muxed_account(),
+            1,
+            vec![inner.operations[0].clone(); 2],
+        );
+        assert_eq!(single_call(&doubled), None);
+    }
+
+    #[test]
+    fn an_envelope_is_signed_over_its_hash_and_fee() {
+        let (payer, transfer) = sample();
+        let data = SorobanTransactionData {
+            resource_fee: 900,
+            ..Default::default()
+        };
+        let call = invoke_transaction(payer.muxed_account(), 5, transfer.to_call(), vec![]);
+        let signed = sign_envelope(
+            envelope(with_resources(call, data, BASE_FEE)),
+            &payer,
+            Network::Testnet,
+        );
+        let hash = transaction_hash(&signed, Network::Testnet);
+        let TransactionEnvelope::Tx(signed) = signed else {
+            panic!("not a plain envelope")
+        };
+        assert_eq!(signed.tx.fee, 1000);
+        assert!(verify_signature(
+            &payer.public_key(),
+            &hash,
+            &signed.signatures[0].signature.0
+        ));
+    }
+}

@@ -1,0 +1,15 @@
+//! Stellar's vocabulary as payments use it: networks, keys, addresses, amounts and XDR.
+
+mod address;
+mod amount;
+mod keypair;
+mod network;
+mod xdr;
+
+pub use address::{
+    InvalidAddress, ZERO_ACCOUNT, account_key, base_address, parse_account, parse_address,
+};
+pub use amount::{DECIMALS, InvalidAmount, from_decimal, parse_amount, to_decimal};
+pub use keypair::{InvalidSecret, Keypair, random_bytes, verify_signature};
+pub use network::{Network, UnknownNetwork};
+pub use xdr::{InvalidXdr, MAX_XDR_BYTES, decode_xdr, decode_xdr_bytes, encode_xdr, xdr_bytes};
