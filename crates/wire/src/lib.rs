@@ -2,3 +2,4 @@
 
 pub mod authorization;
 pub mod stellar;
+pub mod x402;
