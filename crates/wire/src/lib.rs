@@ -1,5 +1,6 @@
 //! x402 and MPP messages, Stellar payment authorizations and channel commitments.
 
 pub mod authorization;
+pub mod mpp;
 pub mod stellar;
 pub mod x402;
