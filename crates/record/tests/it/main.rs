@@ -1,0 +1,3 @@
+//! Tests of the record crate's public API.
+
+mod redaction;
