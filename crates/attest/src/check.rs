@@ -24,7 +24,7 @@ use crate::{Digest, Identity, PREDICATE_TYPE, Predicate, PublicKey, Trust};
 pub const MAX_BUNDLE_BYTES: usize = 1024 * 1024;
 
 /// A sound signature over a statement about a run.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Attestation {
     /// Who signed.

@@ -1,5 +1,6 @@
 //! What is signed: the in-toto Statement, its envelope and the bundle around it.
 
+use counterfoil_record::{Record, Suite, Summary};
 use serde::{Deserialize, Serialize};
 use sigstore_verify::bundle::{BundleV03, VerificationMaterialV03};
 use sigstore_verify::types::{
@@ -19,17 +20,26 @@ const SUBJECT_NAME: &str = "record";
 
 /// What the signer says about a run, for tools that read only the statement. It names
 /// no target, because a statement may be sent to a public log.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[allow(missing_docs, reason = "each repeats the record's field of that name")]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Predicate {
-    pub suite: String,
+    /// Which checks were run.
+    pub suite: Suite,
+    /// Whether the chain was a sandbox.
     pub sandbox: bool,
-    pub outcome: String,
-    pub passed: u32,
-    pub failed: u32,
-    pub warned: u32,
-    pub errored: u32,
-    pub skipped: u32,
+    /// The outcome, the counts, and whether the run was narrowed.
+    #[serde(flatten)]
+    pub summary: Summary,
+}
+
+impl Predicate {
+    /// What a record says of itself.
+    pub fn of(record: &Record) -> Self {
+        Self {
+            suite: record.run.suite,
+            sandbox: record.run.sandbox,
+            summary: record.summary.clone(),
+        }
+    }
 }
 
 /// A signed attestation, ready to be written beside its record.

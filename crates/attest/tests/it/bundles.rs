@@ -5,20 +5,24 @@ use counterfoil_attest::{
     Algorithm, Attestation, Broken, CheckError, Digest, Log, MAX_BUNDLE_BYTES, Predicate,
     PrivateKey, Signer, Trust, Unchecked, check, sign,
 };
+use counterfoil_record::{Outcome, Suite, Summary};
 use serde_json::Value;
 
 const DIGEST: Digest = [7; 32];
 
 fn failing_run() -> Predicate {
     Predicate {
-        suite: "x402".into(),
+        suite: Suite::X402,
         sandbox: true,
-        outcome: "non-conformant".into(),
-        passed: 10,
-        failed: 1,
-        warned: 0,
-        errored: 0,
-        skipped: 0,
+        summary: Summary {
+            outcome: Outcome::NonConformant,
+            passed: 10,
+            failed: 1,
+            warned: 0,
+            errored: 0,
+            skipped: 0,
+            narrowed: vec!["selected checks only".into()],
+        },
     }
 }
 
