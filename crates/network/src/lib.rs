@@ -1,1 +1,31 @@
 //! Clients for Stellar RPC, Friendbot and history archives.
+//!
+//! Every request is bounded in time and size and retried a bounded number of times. A read has
+//! three outcomes: found (`Ok(Some)`), absent (`Ok(None)`) and could not tell (`Err`). An error
+//! names a server by its origin alone, since providers put API keys in the rest of a URL.
+
+mod archive;
+mod endpoint;
+mod error;
+mod friendbot;
+mod ledgers;
+mod rpc;
+mod sandbox;
+mod state;
+mod transactions;
+
+pub use archive::{Archive, ArchiveError, Slots};
+pub use endpoint::Patience;
+pub use error::{Fault, RpcError};
+pub use friendbot::{Funded, friendbot};
+pub use rpc::{Health, LatestLedger, NetworkInfo, Rpc, VersionInfo};
+pub use sandbox::SandboxInfo;
+pub use state::{Entries, Entry};
+pub use transactions::{Included, Sent, Simulated, SimulationFailure, Submitted};
+
+/// The public testnet's RPC, run by the Stellar Development Foundation.
+pub const TESTNET_RPC_URL: &str = "https://soroban-testnet.stellar.org";
+
+/// A history archive of the public testnet.
+pub const TESTNET_ARCHIVE_URL: &str =
+    "https://history.stellar.org/prd/core-testnet/core_testnet_001";

@@ -1,0 +1,205 @@
+//! Seals: a range of ledgers with the validators' signatures that vouch for it.
+//!
+//! A seal is the line `counterfoil.seal/v1`, then gzip over records framed as in a history
+//! archive:
+//!
+//! | Records | Content |
+//! |---|---|
+//! | per ledger: 3 | `LedgerHeader`, transaction set, `TransactionResultSet` |
+//! | 1 | empty, to end the ledgers |
+//! | 1 | the transaction set of the next slot |
+//! | up to 256 | `SCPEnvelope`, one for each validator's statement on that slot |
+//!
+//! A transaction set is a zero byte and a `TransactionSet`, a one byte and a
+//! `GeneralizedTransactionSet`, or an empty record if the ledger had none.
+//!
+//! A seal names neither its network nor whom to trust: both come from the reader.
+
+use std::io::{self, Read, Write};
+
+use counterfoil_wire::stellar::{Network, xdr_bytes};
+use flate2::Compression;
+use flate2::write::GzEncoder;
+
+use crate::frames::{Frames, decode, write_frame};
+use crate::{
+    Anchor, AnchorError, FrameError, Ledger, LedgerError, Parts, Sha256Hash, TransactionSet,
+    Validators,
+};
+
+const MAGIC: &[u8; 20] = b"counterfoil.seal/v1\n";
+const MAGIC_STEM: &[u8] = b"counterfoil.seal/";
+
+/// The most that a seal may unpack to: over 3,000 busy pubnet ledgers.
+const MAX_UNPACKED: u64 = 1 << 30;
+const MAX_STATEMENTS: usize = 256;
+
+/// Why a seal proves nothing. None of these says anything about the record beside it, since
+/// anyone can put a file there.
+#[derive(Debug, thiserror::Error)]
+pub enum SealError {
+    /// Some other file.
+    #[error("it is not a seal")]
+    NotASeal,
+    /// A format that this version does not know.
+    #[error("it is in a newer format; upgrade counterfoil")]
+    UnknownVersion,
+    /// The bytes cannot be read.
+    #[error(transparent)]
+    Unreadable(#[from] FrameError),
+    /// Its ledgers do not form a chain.
+    #[error(transparent)]
+    Ledger(#[from] LedgerError),
+    /// It holds no ledger.
+    #[error("it holds no ledger")]
+    Empty,
+    /// It holds more ledgers than the reader allows.
+    #[error("it holds more than the limit of {0} ledgers")]
+    TooManyLedgers(u32),
+    /// It holds more statements than any network has validators.
+    #[error("it holds more than the limit of {MAX_STATEMENTS} signatures")]
+    TooManyStatements,
+    /// The reader's validators do not vouch for it.
+    #[error(transparent)]
+    Untrusted(#[from] AnchorError),
+}
+
+/// What a seal was found to hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sealed {
+    /// Its first ledger.
+    pub first: u32,
+    /// Its last ledger.
+    pub last: u32,
+    /// How many trusted validators signed.
+    pub signers: usize,
+}
+
+/// Checks a seal, handing each ledger to `visit` on the way.
+///
+/// Only one ledger is in memory at a time, so the signatures are reached last: whatever
+/// `visit` gathered must be thrown away unless this returns `Ok`.
+pub fn read(
+    mut input: impl Read,
+    network: Network,
+    validators: &Validators,
+    max_ledgers: u32,
+    mut visit: impl FnMut(Ledger),
+) -> Result<Sealed, SealError> {
+    let mut magic = Vec::new();
+    (&mut input)
+        .take(MAGIC.len() as u64)
+        .read_to_end(&mut magic)
+        .map_err(FrameError::from)?;
+    if magic != MAGIC {
+        let newer = magic.len() == MAGIC.len() && magic.starts_with(MAGIC_STEM);
+        return Err(if newer {
+            SealError::UnknownVersion
+        } else {
+            SealError::NotASeal
+        });
+    }
+    let mut frames = Frames::new(input, MAX_UNPACKED);
+
+    let mut span: Option<(u32, u32, Sha256Hash)> = None;
+    loop {
+        let header = frames.bytes()?;
+        if header.is_empty() {
+            break;
+        }
+        let parts = Parts {
+            header: decode(&header)?,
+            set: decode_set(&frames.bytes()?)?,
+            results: frames.value()?,
+        };
+        let ledger = Ledger::from_parts(parts, network)?;
+        let first = span.map_or(ledger.sequence, |(first, ..)| first);
+        if let Some((_, last, hash)) = span {
+            ledger.follows(last.wrapping_add(1), Some(hash))?;
+        }
+        if ledger.sequence.wrapping_sub(first) >= max_ledgers {
+            return Err(SealError::TooManyLedgers(max_ledgers));
+        }
+        span = Some((first, ledger.sequence, ledger.hash));
+        visit(ledger);
+    }
+    let (first, last, hash) = span.ok_or(SealError::Empty)?;
+
+    let mut anchor = Anchor {
+        set: decode_set(&frames.bytes()?)?,
+        statements: Vec::new(),
+    };
+    while !frames.at_end()? {
+        if anchor.statements.len() == MAX_STATEMENTS {
+            return Err(SealError::TooManyStatements);
+        }
+        anchor.statements.push(decode_statement(&frames.bytes()?)?);
+    }
+    let signers = anchor.check(last, hash, validators, network)?;
+    Ok(Sealed {
+        first,
+        last,
+        signers,
+    })
+}
+
+/// Writes a seal one ledger at a time. It checks nothing: [`read`] does.
+pub struct Writer<W: Write>(GzEncoder<W>);
+
+impl<W: Write> Writer<W> {
+    /// Starts a seal.
+    pub fn new(mut output: W) -> io::Result<Self> {
+        output.write_all(MAGIC)?;
+        Ok(Self(GzEncoder::new(output, Compression::default())))
+    }
+
+    /// Adds the next ledger.
+    pub fn push(&mut self, parts: &Parts) -> io::Result<()> {
+        // The results already show that an empty ledger is empty.
+        let set = parts
+            .set
+            .as_ref()
+            .filter(|_| !parts.results.results.is_empty());
+        write_frame(&mut self.0, &xdr_bytes(&parts.header))?;
+        write_frame(&mut self.0, &encode_set(set))?;
+        write_frame(&mut self.0, &xdr_bytes(&parts.results))
+    }
+
+    /// Ends the seal with the slot after its last ledger.
+    pub fn finish(mut self, anchor: &Anchor) -> io::Result<W> {
+        write_frame(&mut self.0, &[])?;
+        write_frame(&mut self.0, &encode_set(anchor.set.as_ref()))?;
+        for statement in &anchor.statements {
+            write_frame(&mut self.0, &xdr_bytes(statement))?;
+        }
+        self.0.finish()
+    }
+}
+
+fn encode_set(set: Option<&TransactionSet>) -> Vec<u8> {
+    match set {
+        None => Vec::new(),
+        Some(TransactionSet::Classic(set)) => [vec![0], xdr_bytes(set)].concat(),
+        Some(TransactionSet::Generalized(set)) => [vec![1], xdr_bytes(set)].concat(),
+    }
+}
+
+fn decode_set(bytes: &[u8]) -> Result<Option<TransactionSet>, FrameError> {
+    Ok(match bytes {
+        [] => None,
+        [0, set @ ..] => Some(TransactionSet::Classic(decode(set)?)),
+        [1, set @ ..] => Some(TransactionSet::Generalized(decode(set)?)),
+        _ => return Err(FrameError::Unexpected("an unknown kind of transaction set")),
+    })
+}
+
+/// Statements are all held at once, so each gets a far smaller limit than a ledger's parts.
+fn decode_statement(bytes: &[u8]) -> Result<stellar_xdr::ScpEnvelope, FrameError> {
+    const MAX_STATEMENT: usize = 16 << 10;
+    if bytes.len() > MAX_STATEMENT {
+        return Err(FrameError::Unexpected(
+            "a statement over the limit of 16 KiB",
+        ));
+    }
+    decode(bytes)
+}

@@ -1,0 +1,225 @@
+//! One HTTP server, reached with limits on time, size and attempts.
+
+use std::error::Error as _;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use reqwest::header::RETRY_AFTER;
+use reqwest::{Client, RequestBuilder, Response, StatusCode, redirect};
+use tokio::time::{Instant, sleep, timeout};
+use url::{Host, Url};
+
+use crate::{Fault, RpcError};
+
+/// How long a client keeps trying.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Patience {
+    /// The time allowed for one request, body included. No attempt starts later than twice
+    /// this after the first.
+    pub timeout: Duration,
+    /// How often a request is sent in all. Being told to slow down (HTTP 429) counts half.
+    pub attempts: u32,
+    /// The pause after the first failure. It doubles after each.
+    pub pause: Duration,
+}
+
+impl Default for Patience {
+    fn default() -> Self {
+        Self {
+            timeout: Duration::from_secs(20),
+            attempts: 4,
+            pause: Duration::from_millis(250),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Endpoint {
+    role: &'static str,
+    pub(crate) url: Url,
+    pub(crate) patience: Patience,
+    /// Built on first use: loading the system's certificates costs more than an offline verify.
+    client: Arc<OnceLock<Result<Client, Fault>>>,
+}
+
+/// A failed attempt, and how long the server asked us to stay away.
+pub(crate) struct Failure {
+    fault: Fault,
+    retry_after: Option<Duration>,
+}
+
+impl From<Fault> for Failure {
+    fn from(fault: Fault) -> Self {
+        Self {
+            fault,
+            retry_after: None,
+        }
+    }
+}
+
+impl Endpoint {
+    pub(crate) fn new(role: &'static str, url: &str) -> Result<Self, RpcError> {
+        let url = Url::parse(url.trim())
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"))
+            .ok_or_else(|| RpcError {
+                server: role.to_owned(),
+                fault: Fault::InvalidUrl,
+            })?;
+        Ok(Self {
+            role,
+            url,
+            patience: Patience::default(),
+            client: Arc::default(),
+        })
+    }
+
+    pub(crate) fn origin(&self) -> String {
+        self.url.origin().ascii_serialization()
+    }
+
+    pub(crate) fn error(&self, fault: Fault) -> RpcError {
+        RpcError {
+            server: format!("{} at {}", self.role, self.origin()),
+            fault,
+        }
+    }
+
+    /// Repeats `attempt` while it fails in a way that `retry` accepts and patience lasts.
+    pub(crate) async fn persist<T, F: Future<Output = Result<T, Failure>>>(
+        &self,
+        retry: impl Fn(&Fault) -> bool,
+        attempt: impl Fn() -> F,
+    ) -> Result<T, RpcError> {
+        let last_start = Instant::now() + self.patience.timeout * 2;
+        let mut half_attempts = self.patience.attempts.saturating_mul(2);
+        let mut pause = self.patience.pause;
+        loop {
+            let Failure { fault, retry_after } = match attempt().await {
+                Ok(value) => return Ok(value),
+                Err(failure) => failure,
+            };
+            let cost = if fault == Fault::RateLimited { 1 } else { 2 };
+            half_attempts = half_attempts.saturating_sub(cost);
+            let wait = retry_after.map_or(pause, |asked| asked.max(pause));
+            let time_left = last_start.saturating_duration_since(Instant::now());
+            if !retry(&fault) || half_attempts == 0 || wait >= time_left {
+                return Err(self.error(fault));
+            }
+            sleep(wait).await;
+            pause = pause.saturating_mul(2);
+        }
+    }
+
+    /// Sends one request. A failure that another attempt may cure is an `Err`; any other status
+    /// is the caller's to interpret.
+    pub(crate) async fn exchange(
+        &self,
+        request: impl FnOnce(&Client) -> RequestBuilder,
+        limit: usize,
+    ) -> Result<(StatusCode, Vec<u8>), Failure> {
+        let client = self.client.get_or_init(|| self.build_client()).clone()?;
+        let exchange = async {
+            let mut response = request(&client)
+                .send()
+                .await
+                .map_err(|e| self.unreachable(e))?;
+            let status = response.status();
+            let fault = match status.as_u16() {
+                429 => Fault::RateLimited,
+                other => Fault::Status(other),
+            };
+            if fault.is_transient() {
+                return Err(Failure {
+                    fault,
+                    retry_after: retry_after(&response),
+                });
+            }
+            if response
+                .content_length()
+                .is_some_and(|length| length > limit as u64)
+            {
+                return Err(Fault::TooLarge(limit).into());
+            }
+            let mut body = Vec::new();
+            while let Some(chunk) = response.chunk().await.map_err(|e| self.unreachable(e))? {
+                if body.len() + chunk.len() > limit {
+                    return Err(Fault::TooLarge(limit).into());
+                }
+                body.extend_from_slice(&chunk);
+            }
+            Ok((status, body))
+        };
+        let allowed = self.patience.timeout;
+        timeout(allowed, exchange)
+            .await
+            .map_err(|_| Fault::Timeout(allowed))?
+    }
+
+    /// A server's words, fit for a terminal or a record: short, on one line, and without the
+    /// private parts of our URL, which error pages like to echo.
+    pub(crate) fn quote(&self, text: &str) -> String {
+        const MAX_CHARS: usize = 400;
+        const SHORTEST_SECRET: usize = 6;
+        let url = &self.url;
+        let query = url.query().unwrap_or_default().split(['&', '=']);
+        let decoded: Vec<_> = url.query_pairs().map(|(_, value)| value).collect();
+        let private = (url.path().split('/').chain(query))
+            .chain(decoded.iter().map(AsRef::as_ref))
+            .filter(|part| part.len() >= SHORTEST_SECRET)
+            .chain([url.username(), url.password().unwrap_or_default()])
+            .filter(|part| !part.is_empty());
+        private
+            .fold(text.to_owned(), |text, part| {
+                text.replace(part, "[redacted]")
+            })
+            .chars()
+            .map(|c| {
+                if c.is_ascii_graphic() || c.is_alphanumeric() {
+                    c
+                } else {
+                    ' '
+                }
+            })
+            .take(MAX_CHARS)
+            .collect()
+    }
+
+    fn unreachable(&self, error: reqwest::Error) -> Fault {
+        let error = error.without_url();
+        let cause = std::iter::successors(error.source(), |cause| (*cause).source()).last();
+        Fault::Unreachable(self.quote(&cause.map_or(error.to_string(), ToString::to_string)))
+    }
+
+    fn build_client(&self) -> Result<Client, Fault> {
+        let mut builder = Client::builder()
+            .user_agent(concat!("counterfoil/", env!("CARGO_PKG_VERSION")))
+            .redirect(redirect::Policy::none())
+            .no_gzip();
+        let loopback = match self.url.host() {
+            Some(Host::Domain(name)) => name == "localhost",
+            Some(Host::Ipv4(address)) => address.is_loopback(),
+            Some(Host::Ipv6(address)) => address.is_loopback(),
+            None => false,
+        };
+        if loopback {
+            builder = builder.no_proxy();
+        }
+        if loopback && self.url.scheme() == "http" {
+            builder = builder.tls_certs_only([]);
+        }
+        builder.build().map_err(|error| self.unreachable(error))
+    }
+}
+
+/// `Retry-After` is a number of seconds or a date (RFC 9110, section 10.2.3).
+fn retry_after(response: &Response) -> Option<Duration> {
+    let value = response.headers().get(RETRY_AFTER)?.to_str().ok()?.trim();
+    match value.parse() {
+        Ok(seconds) => Some(Duration::from_secs(seconds)),
+        Err(_) => (DateTime::parse_from_rfc2822(value).ok()?.to_utc() - Utc::now())
+            .to_std()
+            .ok(),
+    }
+}

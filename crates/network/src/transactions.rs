@@ -1,0 +1,294 @@
+//! Simulating, sending and looking up transactions.
+
+use std::time::Duration;
+
+use counterfoil_ledger::{Applied, Sha256Hash};
+use counterfoil_wire::authorization::transaction_hash;
+use counterfoil_wire::stellar::{Network, encode_xdr};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::json;
+use stellar_xdr::{
+    DiagnosticEvent, ReadXdr, ScVal, SorobanAuthorizationEntry, SorobanTransactionData,
+    TransactionEnvelope, TransactionResult, TransactionResultResult,
+};
+use tokio::time::{Instant, sleep};
+
+use crate::rpc::integer;
+use crate::{Fault, Rpc, RpcError};
+
+/// A contract call that would succeed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Simulated {
+    /// The ledger that it was tried on.
+    pub latest_ledger: u32,
+    /// The footprint and resources to declare.
+    pub transaction_data: SorobanTransactionData,
+    /// The resource fee to add, in stroops.
+    pub min_resource_fee: i64,
+    /// The authorizations that it needs, or those it was given.
+    pub auth: Vec<SorobanAuthorizationEntry>,
+    /// What the call returns.
+    pub return_value: ScVal,
+    /// Diagnostic events, which include the contract's own.
+    pub events: Vec<DiagnosticEvent>,
+    /// Whether archived entries must be restored first.
+    pub needs_restore: bool,
+}
+
+/// A contract call that would fail.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{error}")]
+pub struct SimulationFailure {
+    /// The ledger that it was tried on.
+    pub latest_ledger: u32,
+    /// The start of the host's message, such as `HostError: Error(Contract, #10) ...`.
+    pub error: String,
+}
+
+/// A server's first answer to a transaction.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Sent {
+    /// Queued for a ledger.
+    Pending,
+    /// Queued already.
+    Duplicate,
+    /// Not queued, for now.
+    TryAgainLater,
+    /// Not queued, because it is invalid.
+    Rejected(TransactionResult),
+}
+
+/// A transaction in a ledger, successful or failed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Included {
+    /// The ledger that holds it, on the server's word.
+    pub ledger: u32,
+    /// That ledger's close time, in seconds since the Unix epoch.
+    pub close_time: Option<u64>,
+    /// The transaction, with its meta.
+    pub applied: Applied,
+}
+
+/// How a submission ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Submitted {
+    /// It is in a ledger. Ask [`Applied::succeeded`] whether it took effect.
+    Included(Box<Included>),
+    /// It was refused as invalid.
+    Rejected(TransactionResult),
+}
+
+impl Rpc {
+    /// `simulateTransaction`. The outer error is the server's, the inner one the call's.
+    pub async fn simulate(
+        &self,
+        envelope: &TransactionEnvelope,
+    ) -> Result<Result<Simulated, SimulationFailure>, RpcError> {
+        let reply: SimulateReply = self
+            .call(
+                "simulateTransaction",
+                json!({"transaction": encode_xdr(envelope)}),
+            )
+            .await?;
+        let latest_ledger = reply.latest_ledger;
+        if let Some(error) = reply.error {
+            return Ok(Err(SimulationFailure {
+                latest_ledger,
+                error: self.endpoint.quote(&error),
+            }));
+        }
+        let call = reply.results.unwrap_or_default().pop();
+        Ok(Ok(Simulated {
+            latest_ledger,
+            transaction_data: self.decode("transactionData", &reply.transaction_data)?,
+            min_resource_fee: (reply.min_resource_fee.and_then(|fee| fee.try_into().ok()))
+                .ok_or_else(|| self.malformed("simulateTransaction has no minResourceFee"))?,
+            return_value: match &call {
+                Some(call) => self.decode("results.xdr", &call.xdr)?,
+                None => ScVal::Void,
+            },
+            auth: self.decode_all("results.auth", call.and_then(|call| call.auth))?,
+            events: self.decode_all("events", reply.events)?,
+            needs_restore: reply.restore_preamble.is_some(),
+        }))
+    }
+
+    /// `sendTransaction`. After an error the transaction may have been queued all the same.
+    pub async fn send(&self, envelope: &TransactionEnvelope) -> Result<Sent, RpcError> {
+        let reply: SendReply = self
+            .call(
+                "sendTransaction",
+                json!({"transaction": encode_xdr(envelope)}),
+            )
+            .await?;
+        Ok(match reply.status {
+            SendStatus::Pending => Sent::Pending,
+            SendStatus::Duplicate => Sent::Duplicate,
+            SendStatus::TryAgainLater => Sent::TryAgainLater,
+            SendStatus::Error => {
+                Sent::Rejected(self.decode("errorResultXdr", &reply.error_result_xdr)?)
+            }
+        })
+    }
+
+    /// `getTransaction`, by the outer or the inner hash, which is recomputed from the envelope.
+    ///
+    /// `None` says only that this server does not have it: it may be pending, dropped or older
+    /// than the server remembers. To show that something never happened, read the
+    /// [`ledgers`](Self::ledgers).
+    pub async fn transaction(
+        &self,
+        hash: &Sha256Hash,
+        network: Network,
+    ) -> Result<Option<Included>, RpcError> {
+        let reply: LookupReply = self
+            .call("getTransaction", json!({"hash": hex::encode(hash)}))
+            .await?;
+        if reply.status == LookupStatus::NotFound {
+            return Ok(None);
+        }
+        let applied = Applied::new(
+            self.decode("envelopeXdr", &reply.envelope_xdr)?,
+            self.decode("resultXdr", &reply.result_xdr)?,
+            Some(self.decode("resultMetaXdr", &reply.result_meta_xdr)?),
+            network,
+        );
+        if !applied.is_named(hash) {
+            return Err(self.malformed(format!(
+                "getTransaction returned a transaction that has another hash on {}",
+                network.caip2()
+            )));
+        }
+        if applied.succeeded() != (reply.status == LookupStatus::Success) {
+            return Err(self.malformed("getTransaction has a status that its result contradicts"));
+        }
+        let ledger = reply
+            .ledger
+            .ok_or_else(|| self.malformed("getTransaction has no ledger"))?;
+        Ok(Some(Included {
+            ledger,
+            close_time: reply.created_at,
+            applied,
+        }))
+    }
+
+    /// Sends a transaction and waits for a ledger to hold it, for three times the client's
+    /// timeout: a minute by default. After an error it may still be applied.
+    pub async fn submit_and_wait(
+        &self,
+        envelope: &TransactionEnvelope,
+        network: Network,
+    ) -> Result<Submitted, RpcError> {
+        let hash = transaction_hash(envelope, network);
+        let allowed = self.endpoint.patience.timeout * 3;
+        let deadline = Instant::now() + allowed;
+        let mut pause = Duration::from_millis(5);
+        let mut queued = false;
+        loop {
+            let mut rejection = None;
+            if !queued {
+                match self.send(envelope).await? {
+                    Sent::Pending | Sent::Duplicate => queued = true,
+                    Sent::TryAgainLater => {}
+                    Sent::Rejected(result) if is_bad_sequence(&result) => rejection = Some(result),
+                    Sent::Rejected(result) => return Ok(Submitted::Rejected(result)),
+                }
+            }
+            // If an answer was lost and the request repeated, the sequence number that is now
+            // "bad" was used by this very transaction.
+            if let Some(included) = self.transaction(&hash, network).await? {
+                return Ok(Submitted::Included(Box::new(included)));
+            }
+            if let Some(result) = rejection {
+                return Ok(Submitted::Rejected(result));
+            }
+            if Instant::now() >= deadline {
+                return Err(self.endpoint.error(Fault::NotIncluded(allowed)));
+            }
+            sleep(pause).await;
+            pause = (pause * 2).min(Duration::from_secs(1));
+        }
+    }
+
+    fn decode_all<T: ReadXdr>(
+        &self,
+        field: &str,
+        values: Option<Vec<String>>,
+    ) -> Result<Vec<T>, RpcError> {
+        values
+            .iter()
+            .flatten()
+            .map(|value| self.decode(field, value))
+            .collect()
+    }
+}
+
+fn is_bad_sequence(result: &TransactionResult) -> bool {
+    match &result.result {
+        TransactionResultResult::TxFeeBumpInnerFailed(inner) => {
+            inner.result.result == stellar_xdr::InnerTransactionResultResult::TxBadSeq
+        }
+        outer => *outer == TransactionResultResult::TxBadSeq,
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct SimulateReply {
+    latest_ledger: u32,
+    error: Option<String>,
+    #[serde(default)]
+    transaction_data: String,
+    #[serde(default, deserialize_with = "integer")]
+    min_resource_fee: Option<u64>,
+    results: Option<Vec<SimulatedCall>>,
+    events: Option<Vec<String>>,
+    restore_preamble: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct SimulatedCall {
+    auth: Option<Vec<String>>,
+    xdr: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct SendReply {
+    status: SendStatus,
+    #[serde(default)]
+    error_result_xdr: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+enum SendStatus {
+    Pending,
+    Duplicate,
+    TryAgainLater,
+    Error,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct LookupReply {
+    status: LookupStatus,
+    ledger: Option<u32>,
+    #[serde(default, deserialize_with = "integer")]
+    created_at: Option<u64>,
+    #[serde(default)]
+    envelope_xdr: String,
+    #[serde(default)]
+    result_xdr: String,
+    #[serde(default)]
+    result_meta_xdr: String,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+enum LookupStatus {
+    Success,
+    Failed,
+    NotFound,
+}
