@@ -5,6 +5,7 @@
 //! names a server by its origin alone, since providers put API keys in the rest of a URL.
 
 mod archive;
+mod channel;
 mod endpoint;
 mod error;
 mod friendbot;
@@ -12,15 +13,18 @@ mod ledgers;
 mod rpc;
 mod sandbox;
 mod state;
+mod submit;
 mod transactions;
 
 pub use archive::{Archive, ArchiveError, Slots};
+pub use channel::{ChannelError, ChannelState};
 pub use endpoint::Patience;
 pub use error::{Fault, RpcError};
 pub use friendbot::{Funded, friendbot};
 pub use rpc::{Health, LatestLedger, NetworkInfo, Rpc, VersionInfo};
 pub use sandbox::SandboxInfo;
 pub use state::{Entries, Entry};
+pub use submit::SubmitError;
 pub use transactions::{Included, Sent, Simulated, SimulationFailure, Submitted};
 
 /// The public testnet's RPC, run by the Stellar Development Foundation.

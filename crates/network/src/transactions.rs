@@ -224,7 +224,7 @@ impl Rpc {
     }
 }
 
-fn is_bad_sequence(result: &TransactionResult) -> bool {
+pub(crate) fn is_bad_sequence(result: &TransactionResult) -> bool {
     match &result.result {
         TransactionResultResult::TxFeeBumpInnerFailed(inner) => {
             inner.result.result == stellar_xdr::InnerTransactionResultResult::TxBadSeq

@@ -1,0 +1,93 @@
+//! Transactions from an account of one's own: built, signed, sent and seen to succeed.
+
+use counterfoil_wire::authorization::{
+    envelope, invoke_operation, sign_envelope, transaction, with_resources,
+};
+use counterfoil_wire::stellar::{Keypair, Network};
+use stellar_xdr::{HostFunction, Operation, Transaction, TransactionResult};
+
+use crate::transactions::is_bad_sequence;
+use crate::{Included, Rpc, RpcError, SimulationFailure, Submitted};
+
+/// The most bid for inclusion, per operation. The network charges only what it needs.
+const INCLUSION_FEE: u32 = 10_000;
+
+/// How often to start again when another transaction takes the sequence number.
+const ATTEMPTS: usize = 20;
+
+/// Why a transaction took no effect, or was not seen to.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SubmitError {
+    /// The server's. The transaction may still be applied.
+    #[error(transparent)]
+    Rpc(#[from] RpcError),
+    /// The source account does not exist.
+    #[error("the account {0} does not exist on this network")]
+    NoAccount(String),
+    /// The call would fail, so nothing was sent.
+    #[error("the call would fail: {0}")]
+    WouldFail(#[from] SimulationFailure),
+    /// The network refused the transaction, or applied it without success.
+    #[error("the transaction failed: {:?}", .0.result)]
+    Failed(Box<TransactionResult>),
+}
+
+impl Rpc {
+    /// Runs classic operations from `source`, which signs and pays the fee.
+    pub async fn submit_operations(
+        &self,
+        source: &Keypair,
+        operations: Vec<Operation>,
+        network: Network,
+    ) -> Result<Included, SubmitError> {
+        let mut unsigned = transaction(source.muxed_account(), 0, operations);
+        unsigned.fee = INCLUSION_FEE * unsigned.operations.len() as u32;
+        self.submit_from(source, unsigned, network).await
+    }
+
+    /// Runs a host function from `source`, which signs, pays the fee and authorizes the calls that
+    /// simulation asks of it. So call only contracts that `source` trusts with its balances.
+    pub async fn submit_host_function(
+        &self,
+        source: &Keypair,
+        function: HostFunction,
+        network: Network,
+    ) -> Result<Included, SubmitError> {
+        let with_auth = |auth| {
+            let operation = invoke_operation(function.clone(), auth);
+            transaction(source.muxed_account(), 1, vec![operation])
+        };
+        let simulated = self.simulate(&envelope(with_auth(Vec::new()))).await??;
+        let unsigned = with_auth(simulated.auth);
+        let unsigned = with_resources(unsigned, simulated.transaction_data, INCLUSION_FEE);
+        self.submit_from(source, unsigned, network).await
+    }
+
+    /// Gives a transaction the next sequence number of `source`, signs it and waits for success.
+    pub async fn submit_from(
+        &self,
+        source: &Keypair,
+        mut unsigned: Transaction,
+        network: Network,
+    ) -> Result<Included, SubmitError> {
+        let mut attempts = 1;
+        loop {
+            let account = self.account(&source.address()).await?;
+            let account = account.ok_or_else(|| SubmitError::NoAccount(source.address()))?;
+            unsigned.seq_num.0 = account.seq_num.0.saturating_add(1);
+            let signed = sign_envelope(envelope(unsigned.clone()), source, network);
+            let result = match self.submit_and_wait(&signed, network).await? {
+                Submitted::Included(included) if included.applied.succeeded() => {
+                    return Ok(*included);
+                }
+                Submitted::Rejected(result) if is_bad_sequence(&result) && attempts < ATTEMPTS => {
+                    attempts += 1;
+                    continue;
+                }
+                Submitted::Included(included) => included.applied.result,
+                Submitted::Rejected(result) => result,
+            };
+            return Err(SubmitError::Failed(Box::new(result)));
+        }
+    }
+}
