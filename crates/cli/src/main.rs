@@ -1,3 +1,51 @@
-//! Evidence that a service supports x402 or MPP on Stellar.
+//! The `counterfoil` command.
 
-fn main() {}
+mod commands;
+mod environment;
+mod exit;
+mod files;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use crate::commands::Command;
+use crate::exit::Exit;
+
+/// Pays an x402 or MPP service on Stellar, records what happened, and lets
+/// anyone re-check the record against the chain.
+#[derive(Parser)]
+#[command(name = "counterfoil", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+fn main() -> ExitCode {
+    let exit = run().unwrap_or_else(|error| {
+        terminal::note(format!("error: {error:#}"));
+        Exit::NoVerdict
+    });
+    exit.into()
+}
+
+fn run() -> anyhow::Result<Exit> {
+    let mut cli = Cli::parse();
+    if cli.command.as_ref().is_some_and(Command::reads_dotenv) {
+        // Flags take defaults from variables, so they are read again.
+        environment::load_dotenv()?;
+        cli = Cli::parse();
+    }
+    let Some(command) = cli.command else {
+        terminal::print(Cli::command().render_help());
+        return Ok(Exit::Success);
+    };
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .build()?;
+    let exit = runtime.block_on(command.run());
+    // A stuck name lookup must not hold up the exit.
+    runtime.shutdown_background();
+    exit
+}

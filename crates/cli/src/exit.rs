@@ -1,0 +1,24 @@
+//! Exit codes, which mean the same in every command.
+
+use std::process::ExitCode;
+
+/// How a command ended. A later variant outranks an earlier one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Exit {
+    /// 0: done, passed or verified.
+    Success,
+    /// 2: bad usage, or something could not be run or checked.
+    NoVerdict,
+    /// 1: the evidence shows a failure or a contradiction.
+    Failure,
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(match exit {
+            Exit::Success => 0,
+            Exit::Failure => 1,
+            Exit::NoVerdict => 2,
+        })
+    }
+}

@@ -1,0 +1,106 @@
+//! Output for people. Whatever a target or a record said stays plain text.
+
+use std::fmt::Display;
+use std::io::{IsTerminal, Write, stderr, stdout};
+use std::path::Path;
+use std::time::Duration;
+
+use indicatif::ProgressBar;
+use serde::Serialize;
+
+/// A colour with one meaning everywhere.
+#[derive(Clone, Copy)]
+pub(crate) enum Colour {
+    Green = 32,
+    Red = 31,
+    Yellow = 33,
+    Dim = 2,
+}
+
+/// Prints a line to stdout. Pass outside text through [`plain`] first.
+///
+/// A closed pipe is no error: the exit code still has to be right.
+pub(crate) fn print(line: impl Display) {
+    let _ = writeln!(stdout(), "{line}");
+}
+
+/// Prints a value to stdout as indented JSON.
+pub(crate) fn print_json(value: &impl Serialize) {
+    let json = serde_json::to_string_pretty(value).expect("output has a JSON form");
+    // JSON allows raw C1 controls and direction marks, which terminals obey.
+    let escape = |c: char| match c {
+        '\n' => c.to_string(),
+        _ if is_unsafe(c) => format!("\\u{:04x}", c as u32),
+        _ => c.to_string(),
+    };
+    print(json.chars().map(escape).collect::<String>());
+}
+
+/// Prints a message to stderr, as plain text.
+pub(crate) fn note(message: impl Display) {
+    for line in message.to_string().lines() {
+        let _ = writeln!(stderr(), "{}", plain(line));
+    }
+}
+
+/// Text on one line, with control and direction characters spelled out.
+pub(crate) fn plain(text: &str) -> String {
+    let spell = |c: char| match is_unsafe(c) {
+        true => c.escape_default().to_string(),
+        false => c.to_string(),
+    };
+    text.chars().map(spell).collect()
+}
+
+/// Text in colour, if stdout wants it.
+pub(crate) fn paint(text: impl Display, colour: Colour) -> String {
+    let set = |name| std::env::var_os(name).is_some_and(|it| !it.is_empty() && it != "0");
+    if !set("NO_COLOR") && (set("FORCE_COLOR") || stdout().is_terminal()) {
+        format!("\x1b[{}m{text}\x1b[0m", colour as u8)
+    } else {
+        text.to_string()
+    }
+}
+
+/// A word as it must be typed in a shell.
+pub(crate) fn quoted(word: &str) -> String {
+    let word = plain(word);
+    shlex::try_quote(&word).map_or_else(|_| word.clone(), Into::into)
+}
+
+/// A path as it must be typed in a shell.
+pub(crate) fn quoted_path(path: &Path) -> String {
+    quoted(&path.to_string_lossy())
+}
+
+/// A one-line progress display on stderr, hidden unless that is a terminal.
+pub(crate) fn spinner() -> ProgressBar {
+    let spinner = ProgressBar::new_spinner();
+    if !spinner.is_hidden() {
+        spinner.enable_steady_tick(Duration::from_millis(100));
+    }
+    spinner
+}
+
+fn is_unsafe(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_and_line_breaks_are_spelled_out() {
+        assert_eq!(
+            plain("é\x1b[2J\r\nPASS\u{9b}\u{202e}"),
+            r"é\u{1b}[2J\r\nPASS\u{9b}\u{202e}"
+        );
+    }
+
+    #[test]
+    fn a_quoted_word_cannot_run_a_command() {
+        let word = "a b; $(c) 'd'";
+        assert_eq!(shlex::split(&quoted(word)).unwrap(), [word]);
+    }
+}

@@ -1,0 +1,3 @@
+//! Tests that run the `counterfoil` binary as a user would.
+
+mod support;
