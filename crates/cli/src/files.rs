@@ -7,6 +7,10 @@ use std::path::Path;
 use anyhow::{Context, ensure};
 use tempfile::NamedTempFile;
 
+/// The umask decides who may read the file.
+const ANYONE: u32 = 0o666;
+const OWNER_ONLY: u32 = 0o600;
+
 /// Reads a file, refusing one larger than `limit` bytes.
 pub(crate) fn read(path: &Path, limit: usize) -> anyhow::Result<Vec<u8>> {
     let mut bytes = Vec::new();
@@ -32,7 +36,16 @@ pub(crate) fn read_text(path: &Path, limit: usize) -> anyhow::Result<String> {
 
 /// Writes a file that must not exist yet, creating its folder.
 pub(crate) fn create(path: &Path, bytes: &[u8]) -> anyhow::Result<()> {
-    let written = staged(path, bytes).and_then(|file| Ok(file.persist_noclobber(path)?));
+    create_with_mode(path, bytes, ANYONE)
+}
+
+/// Like [`create`], for a file that only its owner may ever read.
+pub(crate) fn create_private(path: &Path, bytes: &[u8]) -> anyhow::Result<()> {
+    create_with_mode(path, bytes, OWNER_ONLY)
+}
+
+fn create_with_mode(path: &Path, bytes: &[u8], mode: u32) -> anyhow::Result<()> {
+    let written = staged(path, bytes, mode).and_then(|file| Ok(file.persist_noclobber(path)?));
     match written {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists && path.exists() => {
             anyhow::bail!(
@@ -48,19 +61,22 @@ pub(crate) fn create(path: &Path, bytes: &[u8]) -> anyhow::Result<()> {
 
 /// Writes a file, replacing any earlier one in a single step.
 pub(crate) fn replace(path: &Path, bytes: &[u8]) -> anyhow::Result<()> {
-    staged(path, bytes)
+    staged(path, bytes, ANYONE)
         .and_then(|file| Ok(file.persist(path)?))
         .map(drop)
         .with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// The content, safely on disk under a temporary name beside `path`.
-fn staged(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
+fn staged(path: &Path, bytes: &[u8], mode: u32) -> io::Result<NamedTempFile> {
     let folder = path.parent().filter(|it| !it.as_os_str().is_empty());
     let folder = folder.unwrap_or(Path::new("."));
     fs::create_dir_all(folder)?;
-    // Opened like any other file, so that the umask decides who may read it.
-    let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+    let mut options = File::options();
+    options.write(true).create_new(true);
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, mode);
+    let mut file = tempfile::Builder::new().make_in(folder, |path| options.open(path))?;
     file.write_all(bytes)?;
     file.as_file().sync_all()?;
     Ok(file)

@@ -5,6 +5,8 @@ use std::io::{IsTerminal, Write, stderr, stdout};
 use std::path::Path;
 use std::time::Duration;
 
+use counterfoil_record::is_unsafe;
+pub(crate) use counterfoil_record::plain;
 use indicatif::ProgressBar;
 use serde::Serialize;
 
@@ -43,15 +45,6 @@ pub(crate) fn note(message: impl Display) {
     }
 }
 
-/// Text on one line, with control and direction characters spelled out.
-pub(crate) fn plain(text: &str) -> String {
-    let spell = |c: char| match is_unsafe(c) {
-        true => c.escape_default().to_string(),
-        false => c.to_string(),
-    };
-    text.chars().map(spell).collect()
-}
-
 /// Text in colour, if stdout wants it.
 pub(crate) fn paint(text: impl Display, colour: Colour) -> String {
     let set = |name| std::env::var_os(name).is_some_and(|it| !it.is_empty() && it != "0");
@@ -80,10 +73,6 @@ pub(crate) fn spinner() -> ProgressBar {
         spinner.enable_steady_tick(Duration::from_millis(100));
     }
     spinner
-}
-
-fn is_unsafe(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 #[cfg(test)]

@@ -12,6 +12,7 @@ mod document;
 mod evidence;
 mod redact;
 mod run;
+mod text;
 mod verdict;
 
 use schemars::JsonSchema;
@@ -24,6 +25,7 @@ pub use evidence::{
 };
 pub use redact::{REDACTED, Redactor};
 pub use run::{Account, ChannelOptions, LedgerRange, Options, RequestShape, Run, Suite, Tool};
+pub use text::{is_unsafe, plain};
 pub use verdict::{CheckResult, ErrorKind, Outcome, SkipKind, Status, Summary};
 
 /// The value of a record's `schema` field.

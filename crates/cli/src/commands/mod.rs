@@ -1,13 +1,20 @@
 //! One module per command.
 
+mod keygen;
+
 use crate::exit::Exit;
 
 #[derive(clap::Subcommand)]
-pub(crate) enum Command {}
+pub(crate) enum Command {
+    /// Make a key pair for signing records
+    Keygen(keygen::Args),
+}
 
 impl Command {
     pub(crate) async fn run(self) -> anyhow::Result<Exit> {
-        match self {}
+        match self {
+            Self::Keygen(args) => keygen::run(args),
+        }
     }
 
     /// Only commands that use keys read `.env`. Those that judge evidence never

@@ -1,3 +1,4 @@
 //! Tests that run the `counterfoil` binary as a user would.
 
+mod keygen;
 mod support;
