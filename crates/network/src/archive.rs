@@ -103,7 +103,7 @@ impl Archive {
     }
 
     /// Reads ledgers in order from `first`, one checkpoint in memory at a time.
-    pub fn slots(&self, first: u32) -> Slots {
+    pub(crate) fn slots(&self, first: u32) -> Slots {
         Slots {
             archive: self.clone(),
             next: first,
@@ -156,7 +156,7 @@ impl Archive {
 }
 
 /// Consecutive ledgers of an [`Archive`].
-pub struct Slots {
+pub(crate) struct Slots {
     archive: Archive,
     next: u32,
     open: Option<(u32, Checkpoint)>,
@@ -164,7 +164,7 @@ pub struct Slots {
 
 impl Slots {
     /// The next ledger, unchecked.
-    pub async fn read(&mut self) -> Result<Slot, ArchiveError> {
+    pub(crate) async fn read(&mut self) -> Result<Slot, ArchiveError> {
         let checkpoint = checkpoint_of(self.next);
         let files = match self.open.take().filter(|(open, _)| *open == checkpoint) {
             Some((_, files)) => files,

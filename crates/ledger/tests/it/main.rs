@@ -1,0 +1,4 @@
+//! Tests of the chain view and seals.
+
+mod real_data;
+mod seals;

@@ -1,0 +1,5 @@
+//! Tests of the clients against scripted servers on loopback.
+
+mod ledgers;
+mod requests;
+mod server;
