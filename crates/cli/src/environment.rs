@@ -6,7 +6,7 @@ use anyhow::anyhow;
 
 use crate::files;
 
-const MAX_DOTENV_BYTES: usize = 256 << 10;
+pub(crate) const MAX_DOTENV_BYTES: usize = 256 << 10;
 
 /// Where `.env` is: `DOTENV_CONFIG_PATH`, or else the working directory.
 pub(crate) fn dotenv_path() -> PathBuf {

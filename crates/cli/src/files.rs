@@ -61,7 +61,16 @@ fn create_with_mode(path: &Path, bytes: &[u8], mode: u32) -> anyhow::Result<()> 
 
 /// Writes a file, replacing any earlier one in a single step.
 pub(crate) fn replace(path: &Path, bytes: &[u8]) -> anyhow::Result<()> {
-    staged(path, bytes, ANYONE)
+    replace_with_mode(path, bytes, ANYONE)
+}
+
+/// Like [`replace`], for a file that only its owner may ever read.
+pub(crate) fn replace_private(path: &Path, bytes: &[u8]) -> anyhow::Result<()> {
+    replace_with_mode(path, bytes, OWNER_ONLY)
+}
+
+fn replace_with_mode(path: &Path, bytes: &[u8], mode: u32) -> anyhow::Result<()> {
+    staged(path, bytes, mode)
         .and_then(|file| Ok(file.persist(path)?))
         .map(drop)
         .with_context(|| format!("cannot write {}", path.display()))

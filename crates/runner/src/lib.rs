@@ -1,1 +1,3 @@
 //! Probes that pay a service and record what happened.
+
+pub mod wallet;

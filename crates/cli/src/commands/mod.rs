@@ -1,6 +1,7 @@
 //! One module per command.
 
 mod keygen;
+pub(crate) mod wallet;
 
 use crate::exit::Exit;
 
@@ -8,18 +9,21 @@ use crate::exit::Exit;
 pub(crate) enum Command {
     /// Make a key pair for signing records
     Keygen(keygen::Args),
+    /// Make and fund test keys, and open a channel to test against
+    Wallet(wallet::Args),
 }
 
 impl Command {
     pub(crate) async fn run(self) -> anyhow::Result<Exit> {
         match self {
             Self::Keygen(args) => keygen::run(args),
+            Self::Wallet(args) => wallet::run(args).await,
         }
     }
 
     /// Only commands that use keys read `.env`. Those that judge evidence never
     /// do: a `.env` in a stranger's folder must not choose whom they trust.
     pub(crate) fn reads_dotenv(&self) -> bool {
-        false
+        matches!(self, Self::Wallet(_))
     }
 }

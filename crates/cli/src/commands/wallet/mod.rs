@@ -1,0 +1,157 @@
+//! `counterfoil wallet`: throwaway keys, test funds and channels, on the testnet or a sandbox.
+
+mod create;
+mod dotenv;
+mod fund;
+mod open_channel;
+pub(crate) mod status;
+
+use anyhow::{Context, anyhow};
+use counterfoil_network::{Fault, Rpc, RpcError, TESTNET_RPC_URL};
+use counterfoil_runner::wallet::{Wallet, WalletError};
+use counterfoil_wire::stellar::{Keypair, Network, from_decimal};
+use serde::Serialize;
+
+use crate::environment::variable;
+use crate::exit::Exit;
+use crate::terminal;
+
+const COMMITMENT_SECRET: &str = "COMMITMENT_SECRET_HEX";
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    action: Action,
+    #[command(flatten)]
+    shared: Shared,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Make a new key, and print it or save it in .env
+    Create(create::Args),
+    /// Get test XLM, or a USDC trustline and test USDC
+    Fund(fund::Args),
+    /// Show the payers' addresses and balances
+    Status(status::Args),
+    /// Open a payment channel to test against, funded by the mpp-charge payer
+    OpenChannel(open_channel::Args),
+}
+
+#[derive(clap::Args)]
+struct Shared {
+    /// Only stellar:testnet, which a sandbox answers to as well
+    #[arg(long, global = true, value_name = "CAIP2", value_parser = testnet)]
+    network: Option<Network>,
+    /// Stellar RPC to use [default: the public testnet's]
+    #[arg(
+        long,
+        global = true,
+        value_name = "URL",
+        env = "WASIT_RPC_URL",
+        hide_env_values = true
+    )]
+    rpc_url: Option<String>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+/// A role that has an account. The channel role has only a signing key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Payer {
+    /// The payer in STELLAR_PRIVATE_KEY
+    X402,
+    /// The payer and channel funder in MPP_PAYER_SECRET
+    MppCharge,
+}
+
+/// Exits 1 if an operation was tried and failed, and 2 if it was not set up to be tried.
+pub(crate) async fn run(Args { action, shared }: Args) -> anyhow::Result<Exit> {
+    let outcome = match action {
+        Action::Create(args) => create::run(args, &shared).await,
+        Action::Fund(args) => fund::run(args, &shared).await,
+        Action::Status(args) => status::run(args, &shared).await,
+        Action::OpenChannel(args) => open_channel::run(args, &shared).await,
+    };
+    match outcome {
+        Err(error) if error.is::<WalletError>() => {
+            terminal::note(format!("error: {error:#}"));
+            Ok(Exit::Failure)
+        }
+        other => other,
+    }
+}
+
+impl Shared {
+    fn rpc(&self) -> Result<Rpc, RpcError> {
+        let given = self.rpc_url.as_deref().map(str::trim);
+        Rpc::new(given.filter(|it| !it.is_empty()).unwrap_or(TESTNET_RPC_URL))
+    }
+
+    async fn connect(&self) -> anyhow::Result<Wallet> {
+        Wallet::connect(self.rpc()?)
+            .await
+            .map_err(|error| match error.fault {
+                Fault::WrongNetwork { .. } => error.into(),
+                _ => WalletError::from(error).into(),
+            })
+    }
+}
+
+impl Payer {
+    pub(crate) const ALL: [Self; 2] = [Self::X402, Self::MppCharge];
+
+    /// The value of `--role`.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::X402 => "x402",
+            Self::MppCharge => "mpp-charge",
+        }
+    }
+
+    /// The variable that holds the key.
+    pub(crate) fn variable(self) -> &'static str {
+        match self {
+            Self::X402 => "STELLAR_PRIVATE_KEY",
+            Self::MppCharge => "MPP_PAYER_SECRET",
+        }
+    }
+
+    fn key(self) -> anyhow::Result<Keypair> {
+        account_key(self.variable())?.ok_or_else(|| unset(self.variable(), self.name()))
+    }
+}
+
+/// The account that opens channels and starts their close: its own key, or else the charge payer.
+pub(crate) fn channel_funder() -> anyhow::Result<Option<Keypair>> {
+    match account_key("CHANNEL_FUNDER_SECRET")? {
+        None => account_key(Payer::MppCharge.variable()),
+        funder => Ok(funder),
+    }
+}
+
+fn account_key(name: &str) -> anyhow::Result<Option<Keypair>> {
+    let key = variable(name).map(|secret| Keypair::from_secret(&secret));
+    key.transpose().with_context(|| name.to_owned())
+}
+
+fn unset(name: &str, role: &str) -> anyhow::Error {
+    anyhow!("{name} is not set; run `counterfoil wallet create --role {role} --save`")
+}
+
+fn testnet(text: &str) -> Result<Network, &'static str> {
+    let network = text.parse().ok().filter(|it| *it == Network::Testnet);
+    network.ok_or("the wallet works only on stellar:testnet and on a sandbox")
+}
+
+/// Reads whole tokens as stroops.
+fn stroops(text: &str) -> Result<i64, String> {
+    let units = from_decimal(text.trim()).map_err(|error| error.to_string())?;
+    match i64::try_from(units) {
+        Ok(0) => Err("must be more than zero".into()),
+        Ok(stroops) => Ok(stroops),
+        Err(_) => Err("more than an account can hold".into()),
+    }
+}

@@ -1,0 +1,63 @@
+//! Test accounts: funding them, reading their balances and opening channels from them.
+//!
+//! Everything goes through RPC alone, so it works the same on the testnet and on a sandbox.
+
+mod channel;
+mod funding;
+
+pub use funding::{AccountStatus, Balance, FAUCET_URL, UsdcSource};
+
+use counterfoil_network::{Rpc, RpcError, SubmitError};
+use counterfoil_wire::stellar::{Network, to_decimal};
+
+/// The only network that a wallet signs for.
+const NETWORK: Network = Network::Testnet;
+
+/// An RPC that has been seen to serve the testnet or a sandbox.
+#[derive(Clone, Debug)]
+pub struct Wallet {
+    rpc: Rpc,
+    friendbot_url: Option<String>,
+}
+
+impl Wallet {
+    /// Refuses a server of any other network, so no wallet operation can touch real money.
+    pub async fn connect(rpc: Rpc) -> Result<Self, RpcError> {
+        let friendbot_url = rpc.require_network(NETWORK).await?.friendbot_url;
+        Ok(Self { rpc, friendbot_url })
+    }
+}
+
+/// Why a wallet operation did not complete.
+#[derive(Debug, thiserror::Error)]
+pub enum WalletError {
+    /// The RPC or Friendbot gave no usable answer.
+    #[error(transparent)]
+    Rpc(#[from] RpcError),
+    /// A transaction did not succeed.
+    #[error(transparent)]
+    Submit(#[from] SubmitError),
+    /// The network has no faucet for XLM.
+    #[error("the RPC names no Friendbot, so send test XLM to {0} yourself")]
+    NoFriendbot(String),
+    /// An account lacks what it is asked to send. Amounts are in base units.
+    #[error("{holder} holds {} of the token, and needs {}", to_decimal(*.held), to_decimal(*.needed))]
+    TooPoor {
+        /// The account's address.
+        holder: String,
+        /// Its balance.
+        held: i128,
+        /// The amount asked for.
+        needed: i128,
+    },
+    /// A token gives no balance for an address.
+    #[error(
+        "{holder} cannot hold the token {token}: the account, its trustline or the token does not exist"
+    )]
+    CannotHold {
+        /// The address asked about.
+        holder: String,
+        /// The token contract.
+        token: String,
+    },
+}
