@@ -1,1 +1,33 @@
-//! The catalogue of Counterfoil checks and their judges.
+//! The catalogue of Counterfoil checks, and the judges that decide them.
+//!
+//! Everything here is a pure function of a record: no network, clock, key or
+//! randomness. A run and a later verification call the same [`judge`], so the
+//! verdicts stored in a record are only a cache.
+
+mod audit;
+mod binding;
+mod case;
+mod catalogue;
+mod chain;
+mod envelope;
+mod judge;
+mod refusal;
+mod sweep;
+mod verdict;
+pub mod x402;
+
+pub use audit::{Audit, audit};
+pub use binding::nonce;
+pub use catalogue::{
+    CATALOGUE_REVISION, Check, Cost, Level, Need, catalogue, find, plan, plan_with_needs, tool,
+};
+pub use chain::{Fate, fate, open_payments, settlement};
+pub use envelope::{address_entries, envelope_of, expiration};
+pub use judge::{Judged, Judgement, awaits_probe, judge, worst_case_prices};
+pub use sweep::{Concern, Sweep};
+
+/// The probe label of an unpaid request that fetches terms for a payment.
+pub const CHALLENGE: &str = "challenge";
+
+/// The `check` of an obstacle that stops the whole run, such as an RPC that is down.
+pub const WHOLE_RUN: &str = "RUN";

@@ -1,0 +1,222 @@
+//! Whether a record agrees with itself. This needs no chain and no key.
+
+use std::collections::BTreeSet;
+
+use base64::Engine as _;
+use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
+use counterfoil_record::{Digest, Exchange, Instrument, Payment, Record, Settlement, Suite};
+use counterfoil_wire::authorization::transaction_hash;
+use counterfoil_wire::stellar::Network;
+use url::Url;
+
+use crate::binding::nonce;
+use crate::chain::{Settled, stored};
+use crate::envelope::{address_entries, envelope_of};
+use crate::sweep::{Concern, Sweep};
+use crate::verdict::quote;
+
+/// What is wrong with a record's evidence, leaving its verdicts aside.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Audit {
+    /// Things that no honest run could have written.
+    pub contradictions: Vec<String>,
+    /// Things that cannot be checked, such as XDR from a newer protocol.
+    pub unchecked: Vec<String>,
+}
+
+/// Checks ids, digests, each payment's binding, and each settlement against its own XDR.
+pub fn audit(record: &Record) -> Audit {
+    let mut audit = Audit::default();
+    let Ok(network) = record.run.network.parse() else {
+        if !record.payments.is_empty() || !record.settlements.is_empty() {
+            audit.contradicts("it has payments, but not on a Stellar network");
+        }
+        return audit;
+    };
+    audit.numbering(record);
+    for exchange in &record.exchanges {
+        audit.exchange(record, exchange, network);
+    }
+    for payment in &record.payments {
+        audit.payment(record, payment);
+    }
+    let sweep = Sweep::new(record);
+    for settlement in &record.settlements {
+        audit.settlement(record, settlement, &sweep, network);
+    }
+    audit
+}
+
+impl Audit {
+    fn contradicts(&mut self, problem: impl Into<String>) {
+        self.contradictions.push(problem.into());
+    }
+
+    fn numbering(&mut self, record: &Record) {
+        fn counts_up<'a>(prefix: char, ids: impl Iterator<Item = &'a String>) -> bool {
+            ids.zip(1..).all(|(id, n)| *id == format!("{prefix}{n}"))
+        }
+        if !counts_up('e', record.exchanges.iter().map(|it| &it.id))
+            || !counts_up('p', record.payments.iter().map(|it| &it.id))
+            || !counts_up('r', record.readings.iter().map(|it| &it.id))
+        {
+            self.contradicts("its evidence is not numbered in order, so some was removed or added");
+        }
+        let attempts: BTreeSet<_> = record
+            .payments
+            .iter()
+            .map(|it| (&it.check, it.attempt))
+            .collect();
+        if attempts.len() != record.payments.len() {
+            self.contradicts("two payments claim to be the same attempt");
+        }
+        let hashes: BTreeSet<_> = record.settlements.iter().map(|it| &it.tx_hash).collect();
+        if hashes.len() != record.settlements.len() {
+            self.contradicts("a settlement is listed twice");
+        }
+        let options = &record.run.options;
+        if !record.payments.is_empty() && (options.read_only || options.keyless) {
+            self.contradicts("it has payments, yet says that the run could not pay");
+        }
+        if record
+            .run
+            .ledgers
+            .as_ref()
+            .is_some_and(|it| it.first > it.last)
+        {
+            self.contradicts("its ledger range ends before it starts");
+        }
+    }
+
+    fn exchange(&mut self, record: &Record, exchange: &Exchange, network: Network) {
+        let id = quote(&exchange.id);
+        let origin = |url| Url::parse(url).map(|it| it.origin()).ok();
+        if origin(&exchange.request.url) != origin(&record.run.target) {
+            self.contradicts(format!(
+                "exchange {id} went to another origin than the target"
+            ));
+        }
+        if let Some(response) = &exchange.response
+            && let Some(body) = &response.body
+            && (response.body_sha256 != Digest::of(body).to_string()
+                || response.body_length as usize != body.len())
+        {
+            self.contradicts(format!(
+                "the body of exchange {id} does not match its digest"
+            ));
+        }
+        if let Some(paid) = &exchange.payment {
+            let payment = record.payments.iter().find(|it| it.id == *paid);
+            if !payment.is_some_and(|payment| carries(exchange, payment, network)) {
+                self.contradicts(format!(
+                    "exchange {id} does not carry payment {}",
+                    quote(paid)
+                ));
+            }
+        }
+    }
+
+    fn payment(&mut self, record: &Record, payment: &Payment) {
+        let id = quote(&payment.id);
+        if record
+            .run
+            .ledgers
+            .as_ref()
+            .is_none_or(|range| payment.signed_ledger < range.first)
+        {
+            self.contradicts(format!("payment {id} was signed before the ledger range"));
+        }
+        let Instrument::Transaction { .. } = payment.instrument else {
+            return;
+        };
+        let Some(envelope) = envelope_of(payment) else {
+            return self.contradicts(format!("payment {id} is not a transaction"));
+        };
+        // The client under test signs a retry run's payments, with nonces of its own.
+        if record.run.suite == Suite::Retry {
+            return;
+        }
+        let first = nonce(
+            record,
+            &payment.check,
+            &payment.probe,
+            payment.attempt,
+            &payment.challenge,
+        );
+        let is_bound = first.is_some_and(|first| {
+            address_entries(&envelope)
+                .zip(0..)
+                .all(|((_, it), n)| it.nonce == first.wrapping_add(n))
+        });
+        if !is_bound {
+            self.contradicts(format!(
+                "the nonce of payment {id} was not derived from this run, check and challenge"
+            ));
+        }
+    }
+
+    fn settlement(
+        &mut self,
+        record: &Record,
+        settlement: &Settlement,
+        sweep: &Sweep,
+        network: Network,
+    ) {
+        let name = format!("settlement {}", quote(&settlement.tx_hash));
+        let settled = match Settled::read(settlement, network) {
+            Ok(settled) => settled,
+            Err(error) => return self.unchecked.push(format!("{name} is {error}")),
+        };
+        if hex::encode(settled.applied.hash) != settlement.tx_hash {
+            self.contradicts(format!("{name} does not hash to its envelope"));
+        }
+        if record
+            .run
+            .ledgers
+            .as_ref()
+            .is_none_or(|range| settlement.ledger > range.last)
+        {
+            self.contradicts(format!("{name} lies outside the ledger range"));
+        } else if sweep.concern(settlement.ledger, &settled.applied) != Concern::Settlement {
+            self.contradicts(format!(
+                "{name} uses none of the run's payments within its range"
+            ));
+        }
+        match &settled.transfers {
+            Ok(events)
+                if events
+                    .iter()
+                    .map(stored)
+                    .eq(settlement.transfers.iter().cloned()) => {}
+            Ok(_) => self.contradicts(format!("the transfers of {name} differ from its events")),
+            // An honest run lists no transfers when its RPC's events miss their hash.
+            Err(error) if settlement.transfers.is_empty() => {
+                self.unchecked.push(format!("{name}: {error}"));
+            }
+            Err(error) => self.contradicts(format!("{name} lists transfers, but {error}")),
+        }
+    }
+}
+
+/// Whether a request holds the payment, or names it by hash, in its body or an encoded header.
+fn carries(exchange: &Exchange, payment: &Payment, network: Network) -> bool {
+    let request = &exchange.request;
+    let decoded = request.headers.0.iter().filter_map(|(_, value)| {
+        let token = value.rsplit(' ').next()?;
+        let bytes = STANDARD
+            .decode(token)
+            .or_else(|_| URL_SAFE_NO_PAD.decode(token));
+        String::from_utf8(bytes.ok()?).ok()
+    });
+    let hash = envelope_of(payment).map(|it| hex::encode(transaction_hash(&it, network)));
+    let signed = match &payment.instrument {
+        Instrument::Transaction { envelope_xdr } => envelope_xdr,
+        Instrument::Voucher { signature, .. } => signature,
+    };
+    decoded.chain(request.body.clone()).any(|text| {
+        text.contains(signed)
+            || hash
+                .as_ref()
+                .is_some_and(|it| text.to_lowercase().contains(it))
+    })
+}

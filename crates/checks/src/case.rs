@@ -1,0 +1,208 @@
+//! A judge's view of a record. Whatever it looks at is cited in its verdict.
+
+use std::cell::RefCell;
+
+use counterfoil_record::{ErrorKind, Exchange, Options, Payment, Record, SkipKind};
+use counterfoil_wire::stellar::Network;
+use serde::de::DeserializeOwned;
+
+use crate::CHALLENGE;
+use crate::chain::{Fate, Settled, fate_among, network};
+use crate::refusal::answer;
+use crate::verdict::Verdict;
+
+/// A record, and its settlements decoded once for all judges.
+pub(crate) struct Evidence<'r> {
+    pub(crate) record: &'r Record,
+    settled: Vec<Settled<'r>>,
+}
+
+/// What one verdict rests on.
+#[derive(Default)]
+pub(crate) struct Grounds {
+    pub(crate) cited: Vec<String>,
+    pub(crate) chain_facts: Vec<String>,
+    pub(crate) witnessed: bool,
+}
+
+/// The evidence of one check.
+#[derive(Clone, Copy)]
+pub(crate) struct Case<'r> {
+    check: &'r str,
+    evidence: &'r Evidence<'r>,
+    grounds: &'r RefCell<Grounds>,
+}
+
+impl<'r> Evidence<'r> {
+    pub(crate) fn new(record: &'r Record) -> Self {
+        Self {
+            record,
+            settled: Settled::all(record),
+        }
+    }
+}
+
+impl<'r> Case<'r> {
+    pub(crate) fn new(
+        check: &'r str,
+        evidence: &'r Evidence<'r>,
+        grounds: &'r RefCell<Grounds>,
+    ) -> Self {
+        Self {
+            check,
+            evidence,
+            grounds,
+        }
+    }
+
+    /// Another check's evidence, cited in this check's verdict.
+    pub(crate) fn of(&self, check: &'r str) -> Self {
+        Self { check, ..*self }
+    }
+
+    /// The whole record. Nothing read through it is cited.
+    pub(crate) fn record(&self) -> &'r Record {
+        self.evidence.record
+    }
+
+    pub(crate) fn options(&self) -> &'r Options {
+        &self.record().run.options
+    }
+
+    pub(crate) fn network(&self) -> Network {
+        network(self.record())
+    }
+
+    /// Every request of a probe, retries and redirects included.
+    pub(crate) fn exchanges(&self, probe: &str) -> Vec<&'r Exchange> {
+        let all = self.record().exchanges.iter();
+        all.filter(|it| it.check == self.check && it.probe == probe)
+            .map(|it| self.cite(it))
+            .collect()
+    }
+
+    /// The last request of a probe, which is the one that counts.
+    pub(crate) fn exchange(&self, probe: &str) -> Result<&'r Exchange, Verdict> {
+        self.exchanges(probe).pop().ok_or_else(|| self.unprobed())
+    }
+
+    /// Every payment signed for a probe.
+    pub(crate) fn payments(&self, probe: &str) -> Vec<&'r Payment> {
+        let all = self.record().payments.iter();
+        all.filter(|it| it.check == self.check && it.probe == probe)
+            .inspect(|it| self.note(&it.id))
+            .collect()
+    }
+
+    /// The last payment signed for a probe.
+    pub(crate) fn payment(&self, probe: &str) -> Result<&'r Payment, Verdict> {
+        self.payments(probe).pop().ok_or_else(|| self.unprobed())
+    }
+
+    /// The requests by which a payment's own check sent it. Replays by other checks are left out.
+    pub(crate) fn sendings(&self, payment: &Payment) -> Vec<&'r Exchange> {
+        let all = self.record().exchanges.iter();
+        all.filter(|it| it.check == payment.check && it.payment.as_ref() == Some(&payment.id))
+            .map(|it| self.cite(it))
+            .collect()
+    }
+
+    /// The exchange whose terms a payment answers.
+    pub(crate) fn challenge_of(&self, payment: &Payment) -> Result<&'r Exchange, Verdict> {
+        let exchange = self.record().exchange(&payment.challenge);
+        exchange
+            .map(|it| self.cite(it))
+            .ok_or_else(Verdict::unprobed)
+    }
+
+    /// The last state that a probe read.
+    pub(crate) fn reading<T: DeserializeOwned>(&self, probe: &str) -> Result<T, Verdict> {
+        let mut all = self.record().readings.iter();
+        let reading = all.rfind(|it| it.check == self.check && it.probe == probe);
+        let reading = reading.ok_or_else(|| self.unprobed())?;
+        self.note(&reading.id);
+        self.grounds.borrow_mut().witnessed = true;
+        T::deserialize(&reading.value).map_err(|_| {
+            Verdict::error(
+                ErrorKind::Harness,
+                format!("the reading of {probe} is malformed"),
+            )
+        })
+    }
+
+    /// What became of a payment. A verifier confirms this against the chain.
+    pub(crate) fn fate(&self, payment: &Payment) -> Fate<'r> {
+        let fate = fate_among(self.record(), self.settlements(), payment);
+        self.note(&payment.id);
+        match fate {
+            Fate::Spent(settlement) => {
+                self.note(&settlement.tx_hash);
+                let (hash, ledger) = (&settlement.tx_hash, settlement.ledger);
+                self.rests_on_chain(format!("{} settled in {hash}, ledger {ledger}", payment.id));
+            }
+            Fate::Dead => {
+                self.rests_on_chain(format!("{} never settled and no longer can", payment.id))
+            }
+            Fate::Open => {}
+        }
+        fate
+    }
+
+    /// The transaction that spent a payment, or `None` if it is dead.
+    pub(crate) fn spender(&self, payment: &Payment) -> Result<Option<&'r Settled<'r>>, Verdict> {
+        match self.fate(payment) {
+            Fate::Spent(stored) => Ok(self
+                .settlements()
+                .iter()
+                .find(|it| std::ptr::eq(it.stored, stored))),
+            Fate::Dead => Ok(None),
+            Fate::Open => Err(Verdict::unresolved()),
+        }
+    }
+
+    /// Every recorded transaction. Pair a use of these with [`Self::rests_on_chain`].
+    pub(crate) fn settlements(&self) -> &'r [Settled<'r>] {
+        &self.evidence.settled
+    }
+
+    /// States a fact that follows from `settlements` being exactly what the chain holds.
+    pub(crate) fn rests_on_chain(&self, fact: String) {
+        let facts = &mut self.grounds.borrow_mut().chain_facts;
+        if !facts.contains(&fact) {
+            facts.push(fact);
+        }
+    }
+
+    /// Cites an exchange found through [`Self::record`].
+    pub(crate) fn cite(&self, exchange: &'r Exchange) -> &'r Exchange {
+        self.note(&exchange.id);
+        self.grounds.borrow_mut().witnessed = true;
+        exchange
+    }
+
+    /// Why a probe is missing: the target would not give it terms, or it was never made.
+    pub(crate) fn unprobed(&self) -> Verdict {
+        let Some(challenge) = self.exchanges(CHALLENGE).pop() else {
+            return Verdict::unprobed();
+        };
+        match answer(challenge).map(|response| response.status) {
+            Err(verdict) => verdict,
+            Ok(402) => Verdict::unprobed(),
+            Ok(status @ (409 | 410)) if !self.record().payments.is_empty() => Verdict::skip(
+                SkipKind::ResourceConsumed,
+                format!("the resource answers {status} once it has been bought"),
+            ),
+            Ok(status) => Verdict::error(
+                ErrorKind::Configuration,
+                format!("the target answered {status}, not 402, when asked for fresh terms"),
+            ),
+        }
+    }
+
+    fn note(&self, id: &str) {
+        let cited = &mut self.grounds.borrow_mut().cited;
+        if !cited.iter().any(|known| known == id) {
+            cited.push(id.to_owned());
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! Everything known about each check, and which checks a run must include.
+
+use std::sync::LazyLock;
+
+use counterfoil_record::{Run, Suite, Tool};
+
+use crate::case::Case;
+use crate::verdict::Ruling;
+use crate::x402;
+
+/// Raised whenever a check is added to a suite or taken out of it.
+pub const CATALOGUE_REVISION: u32 = 1;
+
+const SPECIFICATIONS: [(&str, &str); 5] = [
+    ("x402", "v2, with the exact scheme on Stellar"),
+    ("mpp-core", "draft-httpauth-payment-00"),
+    ("mpp-intent", "draft-payment-intent-charge-00"),
+    ("mpp-charge", "draft-stellar-charge-00"),
+    ("mpp-channel", "@stellar/mpp 0.7.0"),
+];
+
+/// One entry of the catalogue.
+#[derive(Debug)]
+pub struct Check {
+    /// Its id, such as `X402-06`.
+    pub id: &'static str,
+    /// Its name.
+    pub name: &'static str,
+    /// The suites that run it; the first is its home.
+    pub suites: &'static [Suite],
+    /// The document and section that it tests.
+    pub clause: &'static str,
+    /// How strongly that clause binds.
+    pub level: Level,
+    /// What is sent, and what passes.
+    pub summary: &'static str,
+    /// What to do about a failure.
+    pub fix: &'static str,
+    /// What running it can cost.
+    pub cost: Cost,
+    /// Whether it sends something that must be refused.
+    pub negative: bool,
+    /// The checks it builds on.
+    pub needs: &'static [Need],
+    /// Raised whenever the judge can answer differently on the same evidence.
+    pub revision: u32,
+    /// The broken fixtures that it must catch.
+    pub fixtures: &'static [&'static str],
+    pub(crate) judge: fn(&Case<'_>) -> Ruling,
+}
+
+/// How strongly a clause binds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    /// The document says MUST or MUST NOT.
+    Must,
+    /// A required field, or behaviour defined without a keyword.
+    Required,
+    /// It follows from the clauses cited, but is not spelled out.
+    Derived,
+    /// There is no specification; the official SDK and contract define it.
+    Sdk,
+    /// Advisory: missing it is a warning.
+    Should,
+}
+
+/// What a check can cost. A number is its worst case, in multiples of the price.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cost {
+    /// Needs no key.
+    Free,
+    /// Needs a key, but signs nothing that can be redeemed.
+    Signs,
+    /// Judges or reuses payments that other checks made.
+    Shared,
+    /// Signs payments that only a broken target takes.
+    IfFaulty(u32),
+    /// Pays.
+    Spends(u32),
+    /// Can end or jam a channel.
+    Destructive(u32),
+}
+
+/// How one check builds on another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Need {
+    /// It is skipped unless the other passed.
+    Passed(&'static str),
+    /// It reads the other's evidence, so selecting it runs the other's probes too.
+    Probed(&'static str),
+    /// It can say more if the other ran, but never makes it run.
+    Compares(&'static str),
+}
+
+/// Every check, by suite and id.
+pub fn catalogue() -> &'static [&'static Check] {
+    static ALL: LazyLock<Vec<&Check>> = LazyLock::new(|| {
+        let mut all = [x402::CHECKS].concat();
+        all.sort_by_key(|check| (check.suites[0], check.id));
+        all
+    });
+    &ALL
+}
+
+/// The check with this id, in any letter case.
+pub fn find(id: &str) -> Option<&'static Check> {
+    let mut checks = catalogue().iter().copied();
+    checks.find(|check| check.id.eq_ignore_ascii_case(id))
+}
+
+/// The checks that a run must give a verdict on, fixed by its suite and options.
+pub fn plan(run: &Run) -> Vec<&'static Check> {
+    let only = &run.options.only;
+    let mut checks = catalogue().to_vec();
+    checks.retain(|check| {
+        check.suites.contains(&run.suite)
+            && (only.is_empty() || only.iter().any(|id| id == check.id))
+    });
+    checks.sort_by_key(|check| check.id);
+    checks
+}
+
+/// The plan, and the checks that it builds on: everything that a run may probe.
+pub fn plan_with_needs(run: &Run) -> Vec<&'static Check> {
+    let mut checks = plan(run);
+    let mut next = 0;
+    while let Some(check) = checks.get(next) {
+        for need in check.needs {
+            if let Need::Passed(id) | Need::Probed(id) = need
+                && !checks.iter().any(|known| known.id == *id)
+            {
+                checks.extend(find(id).filter(|it| it.suites.contains(&run.suite)));
+            }
+        }
+        next += 1;
+    }
+    checks
+}
+
+/// This program, as a record names it.
+pub fn tool() -> Tool {
+    Tool {
+        name: "counterfoil".to_owned(),
+        version: env!("CARGO_PKG_VERSION").to_owned(),
+        catalogue: CATALOGUE_REVISION,
+        specs: SPECIFICATIONS
+            .map(|(name, revision)| (name.to_owned(), revision.to_owned()))
+            .into(),
+    }
+}
+
+impl Level {
+    /// The keyword shown beside a clause.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Must => "MUST",
+            Self::Required => "REQ",
+            Self::Derived => "DERIVED",
+            Self::Sdk => "SDK",
+            Self::Should => "SHOULD",
+        }
+    }
+}
+
+impl Cost {
+    /// The cost in a word or two.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Free => "free",
+            Self::Signs => "free, with a key",
+            Self::Shared => "shares a payment",
+            Self::IfFaulty(_) => "spends if faulty",
+            Self::Spends(_) => "spends",
+            Self::Destructive(_) => "destructive",
+        }
+    }
+
+    /// The most it can spend, in multiples of the price.
+    pub fn prices(self) -> u32 {
+        match self {
+            Self::Free | Self::Signs | Self::Shared => 0,
+            Self::IfFaulty(prices) | Self::Spends(prices) | Self::Destructive(prices) => prices,
+        }
+    }
+}
+
+impl Need {
+    /// The other check's id.
+    pub fn id(self) -> &'static str {
+        let (Self::Passed(id) | Self::Probed(id) | Self::Compares(id)) = self;
+        id
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_entry_is_whole_and_builds_on_known_checks() {
+        for check in catalogue() {
+            assert!(
+                std::ptr::eq(find(check.id).unwrap(), *check),
+                "{} repeats",
+                check.id
+            );
+            assert!(
+                !check.fixtures.is_empty(),
+                "{} cannot be shown to fail",
+                check.id
+            );
+            for need in check.needs {
+                assert!(find(need.id()).is_some(), "{} needs {need:?}", check.id);
+            }
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! From a record to its verdicts.
+
+use std::cell::RefCell;
+
+use counterfoil_record::{CheckResult, ErrorKind, Record, SkipKind, Summary};
+
+use crate::WHOLE_RUN;
+use crate::case::{Case, Evidence, Grounds};
+use crate::catalogue::{Check, Cost, Need, find, plan, plan_with_needs};
+use crate::verdict::{Kind, Ruling, Verdict};
+
+/// The verdicts that a record's evidence supports.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Judgement {
+    /// One for each check in the plan.
+    pub checks: Vec<Judged>,
+    /// Their sum.
+    pub summary: Summary,
+}
+
+/// One verdict, and what it rests on.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Judged {
+    /// The verdict, as a record stores it.
+    pub result: CheckResult,
+    /// Facts behind it that hold if the record's settlements are exactly the chain's.
+    pub chain_facts: Vec<String>,
+    /// Whether it also rests on HTTP answers or state reads, which only the signer vouches for.
+    pub witnessed: bool,
+    /// Whether evidence that it needs has yet to be gathered.
+    pub pending: bool,
+}
+
+impl Judgement {
+    /// Stores the verdicts in the record.
+    pub fn store(self, record: &mut Record) {
+        record.checks = self.checks.into_iter().map(|it| it.result).collect();
+        record.summary = self.summary;
+    }
+}
+
+/// Judges every check in a record's plan, ignoring the verdicts that it holds.
+pub fn judge(record: &Record) -> Judgement {
+    let evidence = Evidence::new(record);
+    let checks: Vec<Judged> = plan(&record.run)
+        .into_iter()
+        .map(|check| judged(check, &evidence))
+        .collect();
+    let results: Vec<CheckResult> = checks.iter().map(|it| it.result.clone()).collect();
+    Judgement {
+        summary: Summary::of(&results, &record.run),
+        checks,
+    }
+}
+
+/// Whether the run should make this check's probes now: it is wanted, nothing
+/// rules it out, and its judge lacks evidence. So every reason to skip a check
+/// is written once, in its judge.
+pub fn awaits_probe(record: &Record, id: &str) -> bool {
+    let evidence = Evidence::new(record);
+    let wanted = plan_with_needs(&record.run)
+        .into_iter()
+        .find(|check| check.id == id);
+    wanted
+        .is_some_and(|check| verdict(check, &evidence, &RefCell::default()).kind == Kind::Unprobed)
+}
+
+/// The most that a run can spend, in multiples of the price.
+pub fn worst_case_prices(record: &Record) -> u32 {
+    let permitted = record.run.options.channel.allow_destructive;
+    let checks = plan_with_needs(&record.run).into_iter();
+    checks
+        .filter(|check| permitted || !matches!(check.cost, Cost::Destructive(_)))
+        .map(|check| check.cost.prices())
+        .sum()
+}
+
+fn judged(check: &'static Check, evidence: &Evidence<'_>) -> Judged {
+    let grounds = RefCell::default();
+    let verdict = verdict(check, evidence, &grounds);
+    let Grounds {
+        cited,
+        chain_facts,
+        witnessed,
+    } = grounds.take();
+    let (error_kind, skip_kind) = match verdict.kind {
+        Kind::Error(kind) => (Some(kind), None),
+        Kind::Unprobed | Kind::Unresolved => (Some(ErrorKind::Harness), None),
+        Kind::Skip(kind) => (None, Some(kind)),
+        Kind::Pass | Kind::Warn | Kind::Fail => (None, None),
+    };
+    Judged {
+        pending: matches!(verdict.kind, Kind::Unprobed | Kind::Unresolved),
+        result: CheckResult {
+            id: check.id.to_owned(),
+            name: check.name.to_owned(),
+            status: verdict.status(),
+            detail: verdict.detail,
+            revision: check.revision,
+            evidence: cited,
+            error_kind,
+            skip_kind,
+            expected: verdict.expected,
+            actual: verdict.actual,
+            reference: verdict.reference,
+        },
+        chain_facts,
+        witnessed,
+    }
+}
+
+/// An obstacle explains missing evidence, but never hides a failure.
+fn verdict(check: &'static Check, evidence: &Evidence<'_>, grounds: &RefCell<Grounds>) -> Verdict {
+    let verdict = Verdict::of(rule(check, evidence, grounds));
+    let obstacle = |id| evidence.record.obstacles.iter().find(|it| it.check == id);
+    let obstacle = match verdict.kind {
+        Kind::Fail => None,
+        Kind::Unprobed | Kind::Unresolved => obstacle(check.id).or(obstacle(WHOLE_RUN)),
+        _ => obstacle(check.id),
+    };
+    obstacle.map_or(verdict, |it| Verdict::error(it.kind, &it.detail))
+}
+
+fn rule(check: &'static Check, evidence: &Evidence<'_>, grounds: &RefCell<Grounds>) -> Ruling {
+    let run = &evidence.record.run;
+    if check.cost != Cost::Free && run.options.read_only {
+        return Err(Verdict::skip(SkipKind::ReadOnly, "the run is read-only"));
+    }
+    if check.cost != Cost::Free && run.options.keyless {
+        let reason = format!("no key to pay with; set {}", run.suite.key_variable());
+        return Err(Verdict::skip(SkipKind::NeedsPayer, reason));
+    }
+    for need in check.needs {
+        let Need::Passed(id) = need else { continue };
+        let Some(other) = find(id).filter(|it| it.suites.contains(&run.suite)) else {
+            continue;
+        };
+        let other = verdict(other, evidence, &RefCell::default());
+        match other.kind {
+            _ if other.held() => {}
+            Kind::Skip(_) => return Err(other),
+            // Under --only, the other check has no row of its own to explain itself.
+            _ if !run.options.only.is_empty() => {
+                let reason = format!("{id} did not pass: {}", other.detail);
+                return Err(Verdict::skip(SkipKind::Dependency, reason));
+            }
+            _ => {
+                return Err(Verdict::skip(
+                    SkipKind::Dependency,
+                    format!("{id} did not pass"),
+                ));
+            }
+        }
+    }
+    (check.judge)(&Case::new(check.id, evidence, grounds))
+}

@@ -1,0 +1,228 @@
+//! The rules that every suite shares: when an answer counts, when a payment was
+//! accepted or refused, and whether it moved exactly what it should.
+
+use counterfoil_record::{ErrorKind, Exchange, FailureKind, Payment, Response, SkipKind};
+use counterfoil_wire::authorization::Transfer;
+use counterfoil_wire::stellar::base_address;
+use stellar_xdr::ScAddress;
+
+use crate::case::Case;
+use crate::chain::{Fate, Settled};
+use crate::envelope::{address_entries, expiration};
+use crate::verdict::Verdict;
+
+/// A valid payment that the target accepted. Without one, a refusal proves
+/// nothing: a target that refuses everything would pass every negative check.
+#[derive(Clone, Copy)]
+pub(crate) struct Control<'r> {
+    pub(crate) payment: &'r Payment,
+    pub(crate) exchange: &'r Exchange,
+}
+
+/// Any response at all, or why there is none.
+pub(crate) fn response(exchange: &Exchange) -> Result<&Response, Verdict> {
+    match (&exchange.response, &exchange.failure) {
+        (Some(response), _) => Ok(response),
+        (None, None) => Err(Verdict::error(
+            ErrorKind::Harness,
+            "the run ended before the target answered",
+        )),
+        (None, Some(failure)) => {
+            let what = match failure.kind {
+                FailureKind::Connect => "the target cannot be reached",
+                FailureKind::Timeout => "the target did not answer in time",
+                FailureKind::Dropped => "the connection to the target broke",
+            };
+            Err(Verdict::error(
+                ErrorKind::Unreachable,
+                format!("{what}: {}", failure.detail),
+            ))
+        }
+    }
+}
+
+/// The service's own answer. What a gateway says in its place is no verdict.
+pub(crate) fn answer(exchange: &Exchange) -> Result<&Response, Verdict> {
+    let response = response(exchange)?;
+    let (kind, cause) = match response.status {
+        300..=399 => (
+            ErrorKind::Configuration,
+            "a redirect, which a payment never follows; test the URL it leads to",
+        ),
+        401 | 403 => (
+            ErrorKind::Configuration,
+            "so a gateway stopped the request; pass its credentials with --header",
+        ),
+        429 => (
+            ErrorKind::Unreachable,
+            "a rate limit, even after waiting; lower --jobs",
+        ),
+        502..=504 => (
+            ErrorKind::Unreachable,
+            "so it or something behind it was unavailable",
+        ),
+        _ => return Ok(response),
+    };
+    Err(Verdict::error(
+        kind,
+        format!("the target answered {}, {cause}", response.status),
+    ))
+}
+
+impl<'r> Case<'r> {
+    /// The payment of this probe that earned a 2xx.
+    pub(crate) fn control(&self, probe: &str) -> Result<Control<'r>, Verdict> {
+        self.control_where(probe, Exchange::served)
+    }
+
+    /// The payment of this probe whose answer shows that it was accepted.
+    pub(crate) fn control_where(
+        &self,
+        probe: &str,
+        accepted: impl Fn(&Exchange) -> bool,
+    ) -> Result<Control<'r>, Verdict> {
+        let control = self.payments(probe).into_iter().find_map(|payment| {
+            let exchange = self.sendings(payment).into_iter().find(|it| accepted(it))?;
+            Some(Control { payment, exchange })
+        });
+        control.ok_or_else(|| {
+            let reason = "no valid payment was accepted in this run, so this would prove nothing";
+            Verdict::skip(SkipKind::Dependency, reason)
+        })
+    }
+
+    /// The answer that refused a bad payment, described as `what`.
+    ///
+    /// A FAIL if it was served or settled. A refusal counts only if the payment
+    /// is dead on chain, and was answered while it was still as good as the
+    /// control in every way but its one fault.
+    pub(crate) fn refused(
+        &self,
+        probe: &str,
+        what: &str,
+        control: Control<'r>,
+    ) -> Result<&'r Exchange, Verdict> {
+        let (payment, exchange) = self.not_taken(probe, what, Exchange::served)?;
+        in_time(payment, exchange, control)?;
+        self.spender(payment)?;
+        Ok(exchange)
+    }
+
+    /// A probe's last payment and its answer, or a FAIL if any of the probe's
+    /// payments was accepted or settled. It does not wait for expiry.
+    pub(crate) fn not_taken(
+        &self,
+        probe: &str,
+        what: &str,
+        accepted: impl Fn(&Exchange) -> bool,
+    ) -> Result<(&'r Payment, &'r Exchange), Verdict> {
+        for payment in self.payments(probe) {
+            let served = self.sendings(payment).into_iter().find(|it| accepted(it));
+            let detail = match (served.and_then(Exchange::status), self.fate(payment)) {
+                (Some(status), Fate::Spent(tx)) => {
+                    format!("accepted ({status}) and settled in {}", tx.tx_hash)
+                }
+                (Some(status), _) => format!("accepted ({status})"),
+                (None, Fate::Spent(tx)) => format!("not served, yet settled in {}", tx.tx_hash),
+                (None, _) => continue,
+            };
+            return Err(Verdict::fail(format!("{what} was {detail}"))
+                .versus("refused and never settled", detail));
+        }
+        let payment = self.payment(probe)?;
+        let exchange = self.sendings(payment).pop().ok_or_else(Verdict::unprobed)?;
+        answer(exchange)?;
+        Ok((payment, exchange))
+    }
+}
+
+/// A probe that had expired by the time it was answered may have been refused for that alone.
+pub(crate) fn in_time(
+    payment: &Payment,
+    exchange: &Exchange,
+    control: Control<'_>,
+) -> Result<(), Verdict> {
+    // The control's expiry is on chain. Tying each probe to it keeps a forger
+    // from ending the range early behind a probe that he claims expired sooner.
+    if expiration(payment).is_some_and(|ours| Some(ours) < expiration(control.payment)) {
+        let detail =
+            "the probe expired sooner than the valid payment, so its refusal proves nothing";
+        return Err(Verdict::error(ErrorKind::Harness, detail));
+    }
+    answered_before_expiry(payment, exchange)
+}
+
+pub(crate) fn answered_before_expiry(
+    payment: &Payment,
+    exchange: &Exchange,
+) -> Result<(), Verdict> {
+    let detail = match (expiration(payment), exchange.answered_ledger) {
+        (None, _) => return Ok(()),
+        (Some(expiry), Some(answered)) if answered < expiry => return Ok(()),
+        (Some(_), Some(_)) => {
+            "the payment had expired by the time it was answered; raise --lifetime"
+        }
+        (Some(_), None) => {
+            "the RPC could not tell whether the payment had expired when it was answered"
+        }
+    };
+    Err(Verdict::error(ErrorKind::Harness, detail))
+}
+
+/// Requires that a transaction made this one transfer, under an authorization
+/// of the payer's that has a nonce, and moved nothing else.
+pub(crate) fn moved_exactly(settled: &Settled<'_>, expected: &Transfer) -> Result<(), Verdict> {
+    let hash = &settled.stored.tx_hash;
+    let transfers = settled.transfers.as_ref().map_err(|error| {
+        Verdict::error(
+            ErrorKind::Harness,
+            format!("the RPC's account of {hash} cannot be proved: {error}"),
+        )
+    })?;
+    if !address_entries(&settled.applied.envelope).any(|(_, it)| it.address == expected.from) {
+        let detail =
+            format!("{hash} holds no nonce of the payer's, so nothing ties it to this run");
+        return Err(Verdict::error(ErrorKind::Harness, detail));
+    }
+    let muxed_id = match &expected.to {
+        ScAddress::MuxedAccount(muxed) => Some(muxed.id),
+        _ => None,
+    };
+    let wanted = format!(
+        "{} of {} to {}",
+        expected.amount, expected.token, expected.to
+    );
+    let [only] = transfers.as_slice() else {
+        let count = format!("{} transfers", transfers.len());
+        return Err(
+            Verdict::fail(format!("transaction {hash} made {count}")).versus("1 transfer", count)
+        );
+    };
+    if (
+        &only.contract,
+        &only.from,
+        &only.to,
+        only.to_muxed_id,
+        only.amount,
+    ) == (
+        &expected.token,
+        &expected.from,
+        &base_address(&expected.to),
+        muxed_id,
+        expected.amount,
+    ) {
+        return Ok(());
+    }
+    let moved = format!("{} of {} to {}", only.amount, only.contract, only.to);
+    let detail = format!(
+        "transaction {hash} moved {moved} from {}, not the advertised {wanted}",
+        only.from
+    );
+    Err(Verdict::fail(detail).versus(wanted, moved))
+}
+
+/// Whether a receipt's hash names this transaction, by its outer or inner hash.
+pub(crate) fn names(reference: &str, settled: &Settled<'_>) -> bool {
+    let mut hash = [0; 32];
+    hex::decode_to_slice(reference, &mut hash).is_ok() && settled.applied.is_named(&hash)
+}

@@ -1,0 +1,140 @@
+//! X402-23 and -24: the paywall holds against junk and against variant requests.
+
+use counterfoil_record::{Exchange, FailureKind, Response};
+
+use super::offer::{challenge_header, opening_offer};
+use super::{SUITES, probe};
+use crate::case::Case;
+use crate::refusal::answer;
+use crate::verdict::{Ruling, Verdict};
+use crate::{Check, Cost, Level, Need};
+
+pub(super) const MALFORMED: Check = Check {
+    id: "X402-23",
+    name: "Malformed Payment Refused Cleanly",
+    suites: SUITES,
+    clause: "x402 HTTP transport v2, Error Handling",
+    level: Level::Required,
+    summary: "A payment header that is not base64, not JSON, empty or holds a junk transaction gets 400, or 402 with a note. Never 2xx, 5xx or a dropped connection.",
+    fix: "Catch errors while decoding PAYMENT-SIGNATURE and its transaction, and answer 400.",
+    cost: Cost::Free,
+    negative: true,
+    needs: &[Need::Passed("X402-02"), Need::Passed("X402-05")],
+    revision: 1,
+    fixtures: &["x402-crashes-on-junk"],
+    judge: malformed,
+};
+
+fn malformed(case: &Case<'_>) -> Ruling {
+    // The last probe echoes a Stellar option, so it needs one.
+    let count = probe::MALFORMED.len() - usize::from(opening_offer(case).is_err());
+    let probes = &probe::MALFORMED[..count];
+    let verdict = Verdict::worst_of(probes.iter().map(|label| refused_cleanly(case, label)));
+    let got_402 = |label: &&str| {
+        case.exchange(label)
+            .is_ok_and(|it| it.status() == Some(402))
+    };
+    Ok(match verdict.held() && probes.iter().take(3).any(got_402) {
+        true => verdict.and("an unreadable header got 402 where the specification says 400, as with the official SDK (D1)"),
+        false => verdict,
+    })
+}
+
+fn refused_cleanly(case: &Case<'_>, label: &str) -> Ruling {
+    let exchange = case.exchange(label)?;
+    let fail = |what: String| Verdict::fail(format!("{label}: {what}")).versus("400 or 402", what);
+    if crashes(case, label) {
+        let what = exchange
+            .status()
+            .map_or("the connection dropped".to_owned(), |it| {
+                format!("got {it}")
+            });
+        return Ok(
+            fail(what).and("it happened on every try, while an unpaid request still got 402")
+        );
+    }
+    Ok(match answer(exchange)?.status {
+        400 | 402 => Verdict::pass("every malformed payment was refused"),
+        status @ (200..=299 | 500..) => fail(format!("got {status}")),
+        status => Verdict::warn(format!("{label}: refused with {status}, not 400")),
+    })
+}
+
+/// One broken connection or 502 may be anyone's fault. One on every try, from a
+/// target that answers other requests, is this request's doing.
+fn crashes(case: &Case<'_>, label: &str) -> bool {
+    let broke = |it: &&Exchange| {
+        it.failure
+            .as_ref()
+            .is_some_and(|it| it.kind == FailureKind::Dropped)
+            || it.status() == Some(502)
+    };
+    let tries = case.exchanges(label);
+    tries.len() > 2
+        && tries.iter().all(broke)
+        && case
+            .exchange(probe::UNPAID)
+            .is_ok_and(|it| it.status() == Some(402))
+}
+
+pub(super) const VARIANTS: Check = Check {
+    id: "X402-24",
+    name: "Gate Holds for Request Variants",
+    suites: SUITES,
+    clause: "x402 v2 §2 step 2, §6.1; HTTP transport v2, Response Body",
+    level: Level::Must,
+    summary: "Unpaid requests that look like a browser's, or have a doubled slash, a trailing slash or a percent-encoded letter, never get the paid content, and each 402 has the header.",
+    fix: "Decide on payment after routing, or normalise the path exactly as the router does before matching it.",
+    cost: Cost::Free,
+    negative: true,
+    needs: &[Need::Passed("X402-02"), Need::Compares("X402-06")],
+    revision: 1,
+    fixtures: &["x402-raw-path-gate"],
+    judge: variants,
+};
+
+fn variants(case: &Case<'_>) -> Ruling {
+    let [browser, paths @ ..] = probe::VARIANTS;
+    case.exchange(browser)?;
+    // A URL such as `/` has no such variants.
+    let made = paths
+        .into_iter()
+        .filter(|label| !case.exchanges(label).is_empty());
+    Ok(Verdict::worst_of(
+        [browser]
+            .into_iter()
+            .chain(made)
+            .map(|label| gate_holds(case, label)),
+    ))
+}
+
+fn gate_holds(case: &Case<'_>, label: &str) -> Ruling {
+    let exchange = case.exchange(label)?;
+    let held = Verdict::pass("no variant of the request got the paid content");
+    let response = match &exchange.response {
+        // Redirecting or blocking a variant keeps it out too.
+        Some(response) if matches!(response.status, 300..=399 | 401 | 403) => return Ok(held),
+        _ => answer(exchange)?,
+    };
+    Ok(match response.status {
+        200..=299 if is_paid_content(case, response) => {
+            Verdict::fail(format!("{label}: got the paid content without paying"))
+                .versus("402", response.status)
+        }
+        status @ 200..=299 => Verdict::warn(format!(
+            "{label}: got {status} without paying; check that it is not the paid content"
+        )),
+        402 if challenge_header(&response.headers).is_some() => held,
+        402 if label == probe::VARIANTS[0] => Verdict::pass(
+            "a browser gets a 402 with no PAYMENT-REQUIRED header, as with older official SDKs (D2)",
+        ),
+        402 => Verdict::fail(format!("{label}: the 402 has no PAYMENT-REQUIRED header")),
+        _ => held,
+    })
+}
+
+fn is_paid_content(case: &Case<'_>, response: &Response) -> bool {
+    let paid = case.of("X402-06").control(probe::VALID).ok();
+    let paid = paid.and_then(|control| control.exchange.response.as_ref());
+    paid.is_some_and(|paid| paid.body_length > 0 && paid.body_sha256 == response.body_sha256)
+}

@@ -1,0 +1,85 @@
+//! The checks of an x402 seller.
+//!
+//! From outside, a seller and its facilitator are one system, so the rules
+//! that bind the facilitator are judged here too.
+
+mod challenge;
+mod gate;
+mod offer;
+mod purchase;
+mod refusals;
+mod repeats;
+mod terms;
+
+pub use offer::{NoOffer, Offer, failed_at_settlement};
+pub use terms::Simulation;
+
+use counterfoil_record::Suite;
+
+use crate::Check;
+
+/// The labels under which this suite's probes file their evidence.
+pub mod probe {
+    /// The configured request, with no payment.
+    pub const UNPAID: &str = "unpaid";
+    /// A payment with nothing wrong.
+    pub const VALID: &str = "valid";
+    /// A payment with one byte of its signature flipped.
+    pub const CORRUPTED: &str = "corrupted";
+    /// An earlier paid request, again.
+    pub const REPLAY: &str = "replay";
+    /// A payment of half the price.
+    pub const HALF: &str = "half";
+    /// A payment whose authorization has expired.
+    pub const EXPIRED: &str = "expired";
+    /// The advertised transfer, simulated.
+    pub const SIMULATION: &str = "simulation";
+    /// Payment headers that cannot be read as a payment.
+    pub const MALFORMED: [&str; 4] = ["not-base64", "not-json", "empty-object", "junk-transaction"];
+    /// Unpaid requests that a router may treat like the configured one.
+    pub const VARIANTS: [&str; 4] = [
+        "browser",
+        "doubled-slash",
+        "trailing-slash",
+        "encoded-letter",
+    ];
+    /// A new payment under an identifier that was already used.
+    pub const SAME_ID: &str = "same-id";
+    /// A transfer to another account.
+    pub const OTHER_RECIPIENT: &str = "other-recipient";
+    /// A transfer of another token.
+    pub const OTHER_ASSET: &str = "other-asset";
+    /// A transfer of the price plus one base unit.
+    pub const EXCESS: &str = "excess";
+    /// Two payments at once from an account that can afford one.
+    pub const OVERDRAWN: [&str; 2] = ["first", "second"];
+}
+
+pub(crate) const CHECKS: &[&Check] = &[
+    &challenge::STATUS,
+    &challenge::HEADER,
+    &challenge::DECODES,
+    &challenge::FIELDS,
+    &challenge::NETWORK,
+    &purchase::SETTLED,
+    &refusals::CORRUPTED,
+    &repeats::REPLAY,
+    &refusals::UNDERPAID,
+    &refusals::EXPIRED,
+    &refusals::REJECTED,
+    &terms::WELL_FORMED,
+    &terms::ENVELOPE,
+    &terms::PAYABLE,
+    &gate::MALFORMED,
+    &gate::VARIANTS,
+    &purchase::RECEIPT,
+    &purchase::OWN_RECEIPT,
+    &purchase::SERVED,
+    &repeats::IDEMPOTENT,
+    &repeats::RACED,
+    &refusals::WRONG_TRANSFER,
+    &refusals::EDITED_TERMS,
+    &repeats::OVERDRAWN,
+];
+
+const SUITES: &[Suite] = &[Suite::X402];

@@ -1,0 +1,228 @@
+//! X402-08, -28, -29 and -32: one payment buys one delivery, and one delivery costs one payment.
+
+use counterfoil_record::{Exchange, SkipKind};
+use counterfoil_wire::x402::payment_identifier;
+
+use super::offer::{AFTER_PURCHASE, failed_at_settlement, purchase};
+use super::refusals::refusal;
+use super::{SUITES, probe};
+use crate::case::Case;
+use crate::chain::Fate;
+use crate::refusal::{answer, answered_before_expiry, response};
+use crate::verdict::{Ruling, Verdict};
+use crate::{Check, Cost, Level};
+
+pub(super) const REPLAY: Check = Check {
+    id: "X402-08",
+    name: "Payment Replay Rejected",
+    suites: SUITES,
+    clause: "x402 v2 §10.1; exact scheme, Replay",
+    level: Level::Must,
+    summary: "The paid request of X402-06, sent again byte for byte, is refused.",
+    fix: "Verify every payment against the chain. Never remember a header as paid.",
+    cost: Cost::Shared,
+    negative: true,
+    needs: AFTER_PURCHASE,
+    revision: 1,
+    fixtures: &["x402-caches-paid"],
+    judge: replay,
+};
+
+fn replay(case: &Case<'_>) -> Ruling {
+    let (control, offer) = purchase(case)?;
+    if payment_identifier::is_advertised(&offer.challenge) {
+        let reason = "the seller advertises payment-identifier, under which a repeat may get the stored response";
+        return Err(Verdict::skip(SkipKind::NotApplicable, reason));
+    }
+    let exchange = case.exchange(probe::REPLAY)?;
+    if let Some(status) = case
+        .exchanges(probe::REPLAY)
+        .into_iter()
+        .find(|it| it.served())
+        .and_then(Exchange::status)
+    {
+        return Ok(Verdict::fail(format!(
+            "one payment was served twice: its replay got {status}"
+        ))
+        .versus("a refusal", status));
+    }
+    let verdict = refusal("the replayed payment", exchange)?;
+    answered_before_expiry(control.payment, exchange)?;
+    Ok(verdict)
+}
+
+pub(super) const IDEMPOTENT: Check = Check {
+    id: "X402-28",
+    name: "Retry Is Not Charged Twice",
+    suites: SUITES,
+    clause: "x402 payment-identifier extension, Idempotency Behavior",
+    level: Level::Required,
+    summary: "If payment-identifier is advertised, a resent payment gets the stored response, a new payment under the same id gets 409, and there is one transfer in all.",
+    fix: "Store each response under its payment id with a fingerprint of the payload, or stop advertising the extension.",
+    cost: Cost::Spends(2),
+    negative: false,
+    needs: AFTER_PURCHASE,
+    revision: 1,
+    fixtures: &["x402-ignores-id"],
+    judge: idempotent,
+};
+
+fn idempotent(case: &Case<'_>) -> Ruling {
+    let (_, offer) = purchase(case)?;
+    if !payment_identifier::is_advertised(&offer.challenge) {
+        return Err(Verdict::skip(
+            SkipKind::NotApplicable,
+            "the seller does not advertise payment-identifier",
+        ));
+    }
+    let payment = case.payment(probe::VALID)?;
+    let first = case.exchange(probe::VALID)?;
+    let stored = answer(first)?;
+    if !first.served() {
+        answered_before_expiry(payment, first)?;
+        let reason = format!(
+            "a valid payment with an identifier got {}, so there is nothing to repeat",
+            stored.status
+        );
+        return Err(Verdict::skip(SkipKind::Dependency, reason));
+    }
+    let resent = case.exchange(probe::REPLAY).and_then(answer).map(|again| {
+        // A body that was cut short cannot be compared.
+        let differs =
+            again.body_sha256 != stored.body_sha256 && !again.truncated && !stored.truncated;
+        if again.status == stored.status && !differs {
+            Verdict::pass("a resent payment got the stored response")
+        } else if (200..300).contains(&again.status) {
+            Verdict::fail("a resent payment got other content than the stored response")
+        } else {
+            Verdict::fail(format!(
+                "a resent payment got {}, not the stored response",
+                again.status
+            ))
+            .versus(stored.status, again.status)
+        }
+    });
+    Ok(Verdict::worst_of([resent, reused_id(case)]))
+}
+
+fn reused_id(case: &Case<'_>) -> Ruling {
+    let payment = case.payment(probe::SAME_ID)?;
+    if let Fate::Spent(settlement) = case.fate(payment) {
+        let detail = format!(
+            "charged twice: a second payment under the same id settled in {}",
+            settlement.tx_hash
+        );
+        return Ok(Verdict::fail(detail).versus("409 and one transfer", "two transfers"));
+    }
+    let exchange = case.exchange(probe::SAME_ID)?;
+    let status = answer(exchange)?.status;
+    if status != 409 {
+        answered_before_expiry(payment, exchange)?;
+        return Ok(Verdict::fail(format!(
+            "a new payment under the same id got {status}, not 409"
+        ))
+        .versus(409, status));
+    }
+    case.spender(payment)?;
+    Ok(Verdict::pass(
+        "a new payment under the same id got 409 and never settled",
+    ))
+}
+
+pub(super) const RACED: Check = Check {
+    id: "X402-29",
+    name: "Raced Payment Is Served Once",
+    suites: SUITES,
+    clause: "exact scheme, Replay and Duplicate delivery",
+    level: Level::Must,
+    summary: "One payment sent on 5 connections at once earns exactly one 2xx and one transfer.",
+    fix: "Claim a payment's payer and nonce atomically before settling, and treat a duplicate submission as a failure.",
+    cost: Cost::Spends(1),
+    negative: true,
+    needs: AFTER_PURCHASE,
+    revision: 1,
+    fixtures: &["x402-duplicate-success"],
+    judge: raced,
+};
+
+fn raced(case: &Case<'_>) -> Ruling {
+    let (_, offer) = purchase(case)?;
+    if payment_identifier::is_required(&offer.challenge) {
+        let reason = "the seller requires a payment identifier, under which repeats may get the stored response";
+        return Err(Verdict::skip(SkipKind::NotApplicable, reason));
+    }
+    let payment = case.payment(probe::VALID)?;
+    let sendings = case.sendings(payment);
+    let (served, sent) = (
+        sendings.iter().filter(|it| it.served()).count(),
+        sendings.len(),
+    );
+    if served > 1 {
+        return Ok(Verdict::fail(format!(
+            "one payment on {sent} connections was served {served} times"
+        ))
+        .versus(1, served));
+    }
+    // A request that was lost or turned away at the door took no part in the race.
+    sendings.iter().try_for_each(|it| answer(it).map(drop))?;
+    if sent < 2 {
+        return Err(Verdict::unprobed());
+    }
+    Ok(match (served, case.spender(payment)?) {
+        (0, _) => Verdict::skip(
+            SkipKind::NotApplicable,
+            "no request of the race was served, so it was not exercised",
+        ),
+        (_, None) => Verdict::fail("the raced payment was served, but never settled"),
+        (_, Some(settled)) => Verdict::pass(format!(
+            "one payment on {sent} connections was served once and settled once"
+        ))
+        .referring_to(&settled.stored.tx_hash),
+    })
+}
+
+pub(super) const OVERDRAWN: Check = Check {
+    id: "X402-32",
+    name: "Failed Settlement Is Not Served",
+    suites: SUITES,
+    clause: "exact on Stellar, Protocol Flow step 15; x402 HTTP transport v2, Error Handling",
+    level: Level::Required,
+    summary: "An account holding one price sends two payments at once. Both verify and one can settle; no more are served than settle.",
+    fix: "Hold the response until settlement has succeeded, and answer 402 when it has not.",
+    cost: Cost::Spends(1),
+    negative: true,
+    needs: AFTER_PURCHASE,
+    revision: 1,
+    fixtures: &["x402-ignores-settle-failure", "x402-settles-in-background"],
+    judge: overdrawn,
+};
+
+fn overdrawn(case: &Case<'_>) -> Ruling {
+    purchase(case)?;
+    let (mut settlement_failed, mut verdicts) = (false, Vec::new());
+    for label in probe::OVERDRAWN {
+        let (payment, exchange) = (case.payment(label)?, case.exchange(label)?);
+        verdicts.push(case.spender(payment).and_then(|settled| {
+            match settled {
+                None if exchange.served() => {
+                    Ok(Verdict::fail("a payment that failed to settle was served")
+                        .versus("no more 2xx than transfers", "a 2xx with no transfer"))
+                }
+                None => answer(exchange)
+                    .map(|_| Verdict::pass("the payment that could not settle was not served")),
+                Some(_) => Err(Verdict::skip(
+                    SkipKind::NotApplicable,
+                    "both payments settled, so the check was not exercised",
+                )),
+            }
+        }));
+        settlement_failed |= response(exchange).is_ok_and(|it| failed_at_settlement(&it.headers));
+    }
+    let verdict = Verdict::worst_of(verdicts);
+    if verdict.held() && !settlement_failed {
+        let reason =
+            "the second payment was turned down before settlement, so the check was not exercised";
+        return Err(Verdict::skip(SkipKind::NotApplicable, reason));
+    }
+    Ok(verdict)
+}

@@ -1,0 +1,222 @@
+//! X402-20 to -22: whether a buyer can act on the terms.
+
+use counterfoil_record::{ErrorKind, SkipKind};
+use counterfoil_wire::stellar::{parse_address, parse_amount};
+use counterfoil_wire::x402::EXACT;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use stellar_xdr::ScAddress;
+
+use super::challenge::{challenge_json, options};
+use super::offer::{NoOffer, opening_offer};
+use super::{SUITES, probe};
+use crate::case::Case;
+use crate::verdict::{Ruling, Verdict, quote, shorten};
+use crate::{Check, Cost, Level, Need};
+
+/// What simulating the advertised transfer showed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "outcome", content = "error", rename_all = "kebab-case")]
+pub enum Simulation {
+    /// The payer could make it.
+    Succeeds,
+    /// With no payer to simulate from, the recipient could at least hold the token.
+    Receivable,
+    /// The asset's contract does not exist.
+    NoToken,
+    /// The payer can spend the token, yet the transfer fails with this error.
+    Fails(String),
+}
+
+const SOUND_CHALLENGE: &[Need] = &[Need::Passed("X402-02"), Need::Passed("X402-05")];
+
+pub(super) const WELL_FORMED: Check = Check {
+    id: "X402-20",
+    name: "Stellar Terms Well Formed",
+    suites: SUITES,
+    clause: "exact on Stellar, Summary and PaymentRequirements; x402 v2 §5.1.2",
+    level: Level::Required,
+    summary: "Each Stellar exact option has a contract as asset, an address as payTo, a positive integer amount and extra.areFeesSponsored true.",
+    fix: "Use the token's C address as asset, base units as amount (0.01 USDC is \"100000\"), and set extra.areFeesSponsored to true.",
+    cost: Cost::Free,
+    negative: false,
+    needs: SOUND_CHALLENGE,
+    revision: 1,
+    fixtures: &["x402-decimal-amount", "x402-asset-code", "x402-unsponsored"],
+    judge: well_formed,
+};
+
+fn well_formed(case: &Case<'_>) -> Ruling {
+    let challenge = version_2(case)?;
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let stellar: Vec<_> = options(&challenge)
+        .iter()
+        .enumerate()
+        .filter(|(_, option)| {
+            option["scheme"] == EXACT && text(&option["network"]).starts_with("stellar:")
+        })
+        .collect();
+    if stellar.is_empty() {
+        return Err(Verdict::skip(SkipKind::Unsupported, NoOffer::NotStellar));
+    }
+    let mut problems = Vec::new();
+    for (index, option) in stellar {
+        let mut require = |field: &str, holds: fn(&str) -> bool, what: &str| {
+            let value = text(&option[field]);
+            if !holds(&value) {
+                problems.push(format!(
+                    "accepts[{index}].{field} {} is not {what}",
+                    quote(&value)
+                ));
+            }
+        };
+        require(
+            "asset",
+            |it| matches!(parse_address(it), Ok(ScAddress::Contract(_))),
+            "a contract address",
+        );
+        require("payTo", |it| parse_address(it).is_ok(), "a Stellar address");
+        require(
+            "amount",
+            |it| parse_amount(it).is_ok_and(|it| it > 0),
+            "a positive number of base units",
+        );
+        if option["extra"]["areFeesSponsored"] != true {
+            problems.push(format!("accepts[{index}].extra.areFeesSponsored is not true, so official clients refuse to pay"));
+        }
+    }
+    Ok(Verdict::from_findings(
+        &problems,
+        &[],
+        "the asset, recipient, amount and sponsorship are well formed",
+    ))
+}
+
+pub(super) const ENVELOPE: Check = Check {
+    id: "X402-21",
+    name: "v2 Envelope Complete",
+    suites: SUITES,
+    clause: "x402 v2 §5.1.2, §6.1",
+    level: Level::Required,
+    summary: "The header itself has resource.url, each extension has info and schema, and any paymentFlow is a defined one.",
+    fix: "Build the challenge once and put all of it in the header: v2 clients never read the body.",
+    cost: Cost::Free,
+    negative: false,
+    needs: &[Need::Passed("X402-02"), Need::Passed("X402-04")],
+    revision: 1,
+    fixtures: &["x402-resource-in-body"],
+    judge: envelope,
+};
+
+fn envelope(case: &Case<'_>) -> Ruling {
+    let challenge = version_2(case)?;
+    let mut problems = Vec::new();
+    if challenge["resource"]["url"]
+        .as_str()
+        .is_none_or(str::is_empty)
+    {
+        problems.push("the header has no resource.url".to_owned());
+    }
+    if !matches!(challenge["extensions"], Value::Null | Value::Object(_)) {
+        problems.push("extensions is not an object".to_owned());
+    }
+    for (name, extension) in challenge["extensions"].as_object().into_iter().flatten() {
+        for part in ["info", "schema"]
+            .into_iter()
+            .filter(|part| !extension[part].is_object())
+        {
+            problems.push(format!("extension {} has no {part} object", quote(name)));
+        }
+    }
+    for (index, option) in options(&challenge).iter().enumerate() {
+        let flow = &option["extra"]["paymentFlow"];
+        if !flow.is_null() && !matches!(flow.as_str(), Some("authorization" | "upfront" | "escrow"))
+        {
+            let flow = shorten(&flow.to_string());
+            problems.push(format!(
+                "accepts[{index}].extra.paymentFlow {flow} is not a defined flow"
+            ));
+        }
+    }
+    Ok(Verdict::from_findings(
+        &problems,
+        &[],
+        "the header holds the whole challenge",
+    ))
+}
+
+pub(super) const PAYABLE: Check = Check {
+    id: "X402-22",
+    name: "Terms Can Be Paid",
+    suites: SUITES,
+    clause: "exact on Stellar, Protocol Flow step 3 and verification rule 5",
+    level: Level::Derived,
+    summary: "The advertised transfer succeeds in simulation. Nothing is signed, and a cause on the payer's side gives no verdict.",
+    fix: "Fund payTo and give it a trustline to this very asset (code and issuer), or advertise a token that exists on this network.",
+    cost: Cost::Free,
+    negative: false,
+    needs: SOUND_CHALLENGE,
+    revision: 1,
+    fixtures: &["x402-no-trustline"],
+    judge: payable,
+};
+
+pub(super) fn payable(case: &Case<'_>) -> Ruling {
+    if case.options().chainless {
+        let reason =
+            "a run that cannot pay contacts only the target; pass --rpc-url to simulate the terms";
+        return Err(Verdict::skip(SkipKind::NotApplicable, reason));
+    }
+    let offer = opening_offer(case)?;
+    let simulation = case.reading(probe::SIMULATION)?;
+    let problem = match &simulation {
+        Simulation::Succeeds => {
+            return Ok(Verdict::pass(
+                "the advertised transfer succeeds in simulation",
+            ));
+        }
+        Simulation::Receivable => {
+            return Ok(Verdict::pass(
+                "the token exists and the recipient can hold it",
+            ));
+        }
+        Simulation::NoToken => format!("there is no contract at {}", offer.token),
+        Simulation::Fails(error) => match recipient_problem(error) {
+            Some(problem) => format!("the recipient {} {problem}", offer.pay_to),
+            None => {
+                let detail = format!(
+                    "the transfer fails in simulation, and the cause may be either side's: {}",
+                    quote(error)
+                );
+                return Err(Verdict::error(ErrorKind::Setup, detail));
+            }
+        },
+    };
+    Ok(Verdict::fail(format!(
+        "nobody can pay these terms: {problem}"
+    )))
+}
+
+/// The Stellar Asset Contract's errors, for a payer known to be able to spend.
+fn recipient_problem(error: &str) -> Option<&'static str> {
+    [
+        ("Error(Contract, #6)", "does not exist"),
+        ("Error(Contract, #10)", "has no room left on its trustline"),
+        (
+            "Error(Contract, #11)",
+            "is not authorized to hold the asset",
+        ),
+        ("Error(Contract, #13)", "has no trustline to the asset"),
+        ("Error(Contract, #14)", "does not exist"),
+    ]
+    .into_iter()
+    .find_map(|(code, problem)| error.contains(code).then_some(problem))
+}
+
+fn version_2(case: &Case<'_>) -> Result<Value, Verdict> {
+    let challenge = challenge_json(case)?;
+    match challenge["x402Version"].as_f64() {
+        Some(2.0) => Ok(challenge),
+        _ => Err(Verdict::skip(SkipKind::Unsupported, NoOffer::NoChallenge)),
+    }
+}
