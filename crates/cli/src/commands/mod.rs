@@ -1,5 +1,6 @@
 //! One module per command.
 
+mod attest;
 mod keygen;
 pub(crate) mod wallet;
 
@@ -9,6 +10,8 @@ use crate::exit::Exit;
 pub(crate) enum Command {
     /// Make a key pair for signing records
     Keygen(keygen::Args),
+    /// Judge a record again, then sign it
+    Attest(attest::Args),
     /// Make and fund test keys, and open a channel to test against
     Wallet(wallet::Args),
 }
@@ -17,6 +20,7 @@ impl Command {
     pub(crate) async fn run(self) -> anyhow::Result<Exit> {
         match self {
             Self::Keygen(args) => keygen::run(args),
+            Self::Attest(args) => attest::run(args).await,
             Self::Wallet(args) => wallet::run(args).await,
         }
     }

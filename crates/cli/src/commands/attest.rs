@@ -1,0 +1,279 @@
+//! `counterfoil attest`: judge a record again, then sign it.
+
+use std::collections::BTreeMap;
+use std::io::{IsTerminal, stderr, stdin};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail, ensure};
+use counterfoil_attest::{
+    Bundle, CheckError, Log, MAX_BUNDLE_BYTES, MAX_KEY_BYTES, PUBLIC_FULCIO, PUBLIC_REKOR,
+    Predicate, PrivateKey, Trust,
+};
+use counterfoil_checks::{audit, judge, open_payments};
+use counterfoil_record::{Document, Instrument, MAX_RECORD_BYTES, Record};
+use url::Url;
+
+use crate::exit::Exit;
+use crate::terminal::quoted_path;
+use crate::{files, terminal};
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("signer").required(true))]
+#[command(group = clap::ArgGroup::new("logged").multiple(true).args(["anchor", "keyless"]))]
+pub(crate) struct Args {
+    /// The record to sign; NAME.json gets NAME.sigstore.json
+    record: PathBuf,
+    /// Sign with this private key, from `counterfoil keygen`
+    #[arg(long, value_name = "NAME.key", group = "signer")]
+    key: Option<PathBuf>,
+    /// Sign as the identity in SIGSTORE_ID_TOKEN, or as this CI job; always logged
+    #[arg(long, group = "signer")]
+    keyless: bool,
+    /// Enter the signature in a transparency log, which is public and permanent
+    #[arg(long, value_name = "LOG", value_parser = ["rekor"])]
+    anchor: Option<String>,
+    /// The Rekor v1 log
+    #[arg(long, value_name = "URL", default_value = PUBLIC_REKOR, requires = "logged")]
+    rekor_url: Url,
+    /// The certificate authority for --keyless
+    #[arg(long, value_name = "URL", default_value = PUBLIC_FULCIO, conflicts_with = "key")]
+    fulcio_url: Url,
+    /// Upload without asking
+    #[arg(long, short)]
+    yes: bool,
+    /// Replace an existing bundle
+    #[arg(long)]
+    force: bool,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
+    let document = Document::parse(&files::read(&args.record, MAX_RECORD_BYTES)?)
+        .with_context(|| args.record.display().to_string())?;
+    let key = args.key.as_deref().map(read_key).transpose()?;
+    let objections = objections(&document.record)?;
+    if !objections.is_empty() {
+        terminal::note("error: not signed, because no honest run wrote this record:");
+        for objection in objections {
+            terminal::note(format!("  {}", terminal::plain(&objection)));
+        }
+        return Ok(Exit::Failure);
+    }
+    let redeemable = redeemable(&document.record);
+    for warning in &redeemable {
+        terminal::note(format!("warning: {}", terminal::plain(warning)));
+    }
+    if !document.is_canonical {
+        terminal::note(
+            "warning: the file was saved again since the run. Its canonical form is signed, \
+             so `counterfoil verify` accepts it, but cosign, which hashes the bytes, will not",
+        );
+    }
+
+    let path = args.record.with_extension("sigstore.json");
+    let existing = existing(&args, &path, &document, key.as_ref())?;
+    if existing != Existing::Sufficient {
+        let bundle = sign(&args, &document, key.as_ref()).await?.to_json();
+        match existing {
+            Existing::None => files::create(&path, bundle.as_bytes())?,
+            _ => files::replace(&path, bundle.as_bytes())?,
+        }
+    }
+
+    let Predicate {
+        sandbox, summary, ..
+    } = Predicate::of(&document.record);
+    let signer = key.map_or("keyless".to_owned(), |key| key.public_key().fingerprint());
+    if args.json {
+        terminal::print_json(&serde_json::json!({
+            "bundle": path.to_string_lossy(),
+            "digest": document.digest.to_string(),
+            "outcome": summary.outcome,
+            "narrowed": summary.narrowed,
+            "sandbox": sandbox,
+            "signer": signer,
+            "redeemable": redeemable,
+        }));
+    } else {
+        let mut outcome = summary.outcome.to_string();
+        if !summary.narrowed.is_empty() {
+            outcome += &format!(", narrowed ({})", summary.narrowed.join(", "));
+        }
+        terminal::print(format!(
+            "Signed   {}\nOutcome  {outcome}{}\nSigner   {signer}\nBundle   {}",
+            quoted_path(&args.record),
+            if sandbox { ", on a sandbox" } else { "" },
+            quoted_path(&path),
+        ));
+    }
+    Ok(Exit::Success)
+}
+
+fn read_key(path: &Path) -> anyhow::Result<PrivateKey> {
+    // Every message below names the path, so a key pasted in its place must stop here.
+    ensure!(
+        !path.to_string_lossy().contains("PRIVATE KEY-----"),
+        "--key takes the name of a file, never the key itself"
+    );
+    PrivateKey::from_pem(&files::read(path, MAX_KEY_BYTES)?)
+        .with_context(|| format!("cannot sign with {}", path.display()))
+}
+
+/// What shows the record to be false. One that merely cannot be checked is an error.
+fn objections(record: &Record) -> anyhow::Result<Vec<String>> {
+    let audit = audit(record);
+    if !audit.contradictions.is_empty() {
+        return Ok(audit.contradictions);
+    }
+    if let Some(gap) = audit.unchecked.first() {
+        bail!("not signed, because the record cannot be checked: {gap}");
+    }
+    let judgement = judge(record);
+    let mut objections = Vec::new();
+    let mut same_rules = record.tool.catalogue == counterfoil_checks::CATALOGUE_REVISION;
+    for judged in judgement.checks.iter().map(|it| &it.result) {
+        let (id, status) = (&judged.id, judged.status);
+        let stored = record.check(id);
+        same_rules &= stored.is_none_or(|it| it.revision == judged.revision);
+        objections.extend(match stored {
+            None => Some(format!("{id} is missing; the evidence gives {status}")),
+            Some(stored) if stored.status != status => Some(format!(
+                "{id} is stored as {}, but the evidence gives {status}",
+                stored.status
+            )),
+            Some(_) => None,
+        });
+    }
+    if objections.is_empty() && record.checks.len() != judgement.checks.len() {
+        objections.push("it holds verdicts that are not in its plan".to_owned());
+    }
+    if objections.is_empty() && record.summary != judgement.summary {
+        objections.push("its summary does not follow from its verdicts".to_owned());
+    }
+    ensure!(
+        same_rules || objections.is_empty(),
+        "not signed, because today's rules judge it differently; run the test again: {}",
+        objections.join("; ")
+    );
+    Ok(objections)
+}
+
+/// What a reader of the record could still use.
+fn redeemable(record: &Record) -> Vec<String> {
+    let payments = open_payments(record).into_iter().map(|payment| {
+        format!(
+            "payment {} ({}) was neither spent nor expired when the run ended; \
+             until it expires, anyone who reads the record can redeem it",
+            payment.id, payment.check
+        )
+    });
+    let mut channels = BTreeMap::<_, u32>::new();
+    for payment in &record.payments {
+        if let Instrument::Voucher { channel, .. } = &payment.instrument {
+            *channels.entry(channel).or_default() += 1;
+        }
+    }
+    let vouchers = channels.into_iter().map(|(channel, count)| {
+        format!(
+            "the record holds {count} voucher(s) on channel {channel}; until the channel \
+             closes, its recipient can redeem the highest valid one, even if it was refused"
+        )
+    });
+    payments.chain(vouchers).collect()
+}
+
+/// What is at the bundle's path.
+#[derive(PartialEq)]
+enum Existing {
+    None,
+    /// Nothing is lost by replacing it, or the user said to.
+    Replaceable,
+    /// It already is what was asked for.
+    Sufficient,
+}
+
+/// Decided before anything is uploaded.
+fn existing(
+    args: &Args,
+    path: &Path,
+    document: &Document,
+    key: Option<&PrivateKey>,
+) -> anyhow::Result<Existing> {
+    if path.symlink_metadata().is_err() {
+        return Ok(Existing::None);
+    }
+    if args.force {
+        return Ok(Existing::Replaceable);
+    }
+    let trust = Trust {
+        keys: key.map(PrivateKey::public_key).into_iter().collect(),
+        ..Trust::default()
+    };
+    let bundle = files::read(path, MAX_BUNDLE_BYTES)?;
+    let signature = match counterfoil_attest::check(&bundle, &document.digest.0, &trust) {
+        Ok(attestation) if attestation.signature.trusted => attestation.signature,
+        other => bail!(
+            "{} exists already ({}); pass --force to replace it",
+            path.display(),
+            other.map_or_else(
+                |error| error.to_string(),
+                |it| format!("signed by {}", it.signature.signer)
+            ),
+        ),
+    };
+    Ok(match signature.log {
+        Log::Absent if args.anchor.is_some() => Existing::Replaceable,
+        Log::Absent => Existing::Sufficient,
+        _ => {
+            terminal::note(
+                "note: the bundle is in a log already, and is kept; --force replaces it",
+            );
+            Existing::Sufficient
+        }
+    })
+}
+
+async fn sign(
+    args: &Args,
+    document: &Document,
+    key: Option<&PrivateKey>,
+) -> anyhow::Result<Bundle> {
+    let (digest, predicate) = (&document.digest.0, &Predicate::of(&document.record));
+    let bundle = if let Some(key) = key {
+        let bundle = counterfoil_attest::sign(digest, predicate, key);
+        if args.anchor.is_none() {
+            return Ok(bundle);
+        }
+        confirm_upload(args, "your public key")?;
+        counterfoil_attest::anchor(bundle, &key.public_key(), &args.rekor_url).await?
+    } else {
+        let token = counterfoil_attest::identity_token().await?;
+        confirm_upload(args, "your identity (an email address or a repository)")?;
+        let (fulcio, rekor) = (&args.fulcio_url, &args.rekor_url);
+        counterfoil_attest::sign_keyless(digest, predicate, &token, fulcio, rekor).await?
+    };
+    // A bad proof would get a true record refuted.
+    let checked = counterfoil_attest::check(bundle.to_json().as_bytes(), digest, &Trust::default());
+    if let Err(CheckError::Broken(cause)) = checked {
+        bail!("nothing was written, because the log's answer is wrong: {cause}");
+    }
+    Ok(bundle)
+}
+
+fn confirm_upload(args: &Args, signer: &str) -> anyhow::Result<()> {
+    terminal::note(format!(
+        "note: the log at {} is public and permanent. It will receive the record's digest and \
+         outcome, the signature and {signer}, but not the record.",
+        args.rekor_url.origin().ascii_serialization()
+    ));
+    if !args.yes && stdin().is_terminal() && stderr().is_terminal() {
+        terminal::note("Upload? [y/N]");
+        let mut answer = String::new();
+        stdin().read_line(&mut answer)?;
+        let agreed = matches!(answer.trim().to_lowercase().as_str(), "y" | "yes");
+        ensure!(agreed, "nothing was uploaded or written");
+    }
+    Ok(())
+}
