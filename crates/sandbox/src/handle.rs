@@ -9,7 +9,7 @@ use stellar_xdr::{AccountId, Asset, HostFunction, ScAddress, ScVal};
 use crate::assets::{OTHER, Token, USDC, XLM};
 use crate::chain::{Chain, Contents};
 use crate::node::Node;
-use crate::server::Server;
+use crate::server::{self, Server};
 use crate::settings::STROOPS_PER_XLM;
 use crate::{Config, Error};
 
@@ -61,7 +61,7 @@ impl Sandbox {
 
     /// The authority behind the HTTPS certificate. Its key was discarded after that one use.
     pub fn ca_pem(&self) -> &str {
-        self.0.server.ca_pem
+        server::ca_pem()
     }
 
     /// Friendbot: `?addr=G…` creates an account with 10,000 XLM.

@@ -190,3 +190,62 @@ pub(crate) fn result_set(applied: &[TransactionResultMetaV1]) -> TransactionResu
 fn result_set_hash(applied: &[TransactionResultMetaV1]) -> Hash {
     hash_of(&result_set(applied))
 }
+
+#[cfg(test)]
+mod tests {
+    use stellar_xdr::*;
+
+    use super::*;
+    use crate::assets::USDC;
+    use crate::settings::MIN_PERSISTENT_TTL;
+
+    /// Through the RPC, reaching an archived entry would take 120,960 ledgers.
+    #[test]
+    fn an_archived_entry_is_unusable_until_it_is_restored() {
+        let call = OperationBody::InvokeHostFunction(InvokeHostFunctionOp {
+            host_function: HostFunction::InvokeContract(InvokeContractArgs {
+                contract_address: USDC.address.parse().unwrap(),
+                function_name: ScSymbol("decimals".try_into().unwrap()),
+                args: VecM::default(),
+            }),
+            auth: VecM::default(),
+        });
+        let restore = OperationBody::RestoreFootprint(RestoreFootprintOp::default());
+        let instance = LedgerKey::ContractData(LedgerKeyContractData {
+            contract: USDC.address.parse().unwrap(),
+            key: ScVal::LedgerKeyContractInstance,
+            durability: ContractDataDurability::Persistent,
+        });
+        let restored_until = FIRST_LEDGER + MIN_PERSISTENT_TTL;
+        for (operation, marked_archived, live_until) in [
+            (&call, None, FIRST_LEDGER),
+            (&call, Some(0), restored_until),
+            (&restore, None, restored_until),
+        ] {
+            let mut chain = Chain::new(Config::default()).unwrap();
+            let (entry, _) = chain.state.get(&instance).unwrap();
+            chain.state.put(entry.data.clone(), Some(FIRST_LEDGER));
+            let data = SorobanTransactionData {
+                ext: SorobanTransactionDataExt::V1(SorobanResourcesExtV0 {
+                    archived_soroban_entries: list(marked_archived),
+                }),
+                resources: SorobanResources {
+                    footprint: LedgerFootprint {
+                        read_only: VecM::default(),
+                        read_write: list([instance.clone()]),
+                    },
+                    instructions: 1_000_000,
+                    disk_read_bytes: 1000,
+                    write_bytes: 1000,
+                },
+                resource_fee: 900_000,
+            };
+            let tx = chain.own_transaction(operation.clone(), TransactionExt::V1(data), 0);
+            chain.submit(tx);
+            chain.close();
+            let applied = chain.history.latest().transactions().next().unwrap();
+            assert_eq!(applied.succeeded(), live_until == restored_until);
+            assert_eq!(chain.state.get(&instance).unwrap().1, Some(live_until));
+        }
+    }
+}

@@ -18,23 +18,23 @@ use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::crypto::aws_lc_rs;
 use tokio_rustls::rustls::pki_types::PrivatePkcs8KeyDer;
 
-use crate::Error;
-
 /// The first byte of a TLS handshake. No HTTP method starts with it.
 const TLS_HANDSHAKE: u8 = 0x16;
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(120);
 
 /// A certificate for 127.0.0.1 and localhost, and the authority that issued it.
-pub(super) struct Identity {
-    pub(super) ca_pem: String,
+struct Identity {
+    ca_pem: String,
     acceptor: TlsAcceptor,
 }
 
-/// Made once in a process, so that one file lets a client trust all its sandboxes.
-pub(super) fn identity() -> Result<&'static Identity, Error> {
-    static IDENTITY: LazyLock<Result<Identity, String>> =
-        LazyLock::new(|| issue().map_err(|error| format!("no TLS certificate: {error}")));
-    IDENTITY.as_ref().map_err(|why| Error::Start(why.clone()))
+/// Made once in a process, so that one file lets a client trust all its sandboxes,
+/// and only when first needed: seeding the key generator takes longer than all of start-up.
+static IDENTITY: LazyLock<Identity> =
+    LazyLock::new(|| issue().expect("fixed parameters always make a certificate"));
+
+pub(crate) fn ca_pem() -> &'static str {
+    &IDENTITY.ca_pem
 }
 
 fn issue() -> Result<Identity, Box<dyn std::error::Error>> {
@@ -74,16 +74,14 @@ type Connection = (Box<dyn Stream>, SocketAddr);
 
 pub(super) struct Listener {
     socket: TcpListener,
-    identity: &'static Identity,
     /// Apart from the accept loop, so that a silent client delays no other.
     opening: JoinSet<Option<Connection>>,
 }
 
 impl Listener {
-    pub(super) fn new(socket: TcpListener, identity: &'static Identity) -> Self {
+    pub(super) fn new(socket: TcpListener) -> Self {
         Self {
             socket,
-            identity,
             opening: JoinSet::new(),
         }
     }
@@ -97,7 +95,7 @@ impl axum::serve::Listener for Listener {
         loop {
             tokio::select! {
                 (stream, peer) = axum::serve::Listener::accept(&mut self.socket) => {
-                    let opened = tokio::time::timeout(HANDSHAKE_LIMIT, open(stream, self.identity));
+                    let opened = tokio::time::timeout(HANDSHAKE_LIMIT, open(stream));
                     self.opening.spawn(async move { Some((opened.await.ok()?.ok()?, peer)) });
                 }
                 Some(opened) = self.opening.join_next() => {
@@ -114,12 +112,12 @@ impl axum::serve::Listener for Listener {
     }
 }
 
-async fn open(stream: TcpStream, identity: &Identity) -> io::Result<Box<dyn Stream>> {
+async fn open(stream: TcpStream) -> io::Result<Box<dyn Stream>> {
     stream.set_nodelay(true)?;
     let mut first = [0];
     stream.peek(&mut first).await?;
     Ok(if first == [TLS_HANDSHAKE] {
-        Box::new(identity.acceptor.accept(stream).await?)
+        Box::new(IDENTITY.acceptor.accept(stream).await?)
     } else {
         Box::new(stream)
     })

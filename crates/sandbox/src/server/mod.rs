@@ -17,6 +17,8 @@ use axum::routing::{get, post};
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 
+pub(crate) use listener::ca_pem;
+
 use self::listener::Listener;
 use crate::node::Node;
 use crate::{Error, rpc};
@@ -35,7 +37,6 @@ pub(crate) struct Urls {
 /// Serves until it is stopped or dropped.
 pub(crate) struct Server {
     pub(crate) urls: Arc<Urls>,
-    pub(crate) ca_pem: &'static str,
     /// The serving task holds a receiver to its end, so this also tells when it is over.
     stopping: watch::Sender<bool>,
 }
@@ -58,7 +59,6 @@ impl Server {
             friendbot: format!("http://{address}/friendbot"),
             archive: format!("http://{address}/archive"),
         });
-        let identity = listener::identity()?;
         let router = Router::new()
             .route("/", post(json_rpc))
             .route("/friendbot", get(friendbot::fund).post(friendbot::fund))
@@ -72,17 +72,13 @@ impl Server {
 
         let (stopping, running) = watch::channel(false);
         let mut signal = running.clone();
-        let serving = axum::serve(Listener::new(socket, identity), router)
+        let serving = axum::serve(Listener::new(socket), router)
             .with_graceful_shutdown(async move { drop(signal.wait_for(|&stop| stop).await) });
         tokio::spawn(async move {
             let _ = serving.await;
             drop(running);
         });
-        Ok(Self {
-            urls,
-            ca_pem: &identity.ca_pem,
-            stopping,
-        })
+        Ok(Self { urls, stopping })
     }
 
     pub(crate) async fn stop(&self) {

@@ -62,8 +62,8 @@ pub(super) fn check_declared(tx: &Tx, data: &SorobanTransactionData) -> Result<(
             "the transaction's size exceeds the network limit",
         ),
         (
-            data.resource_fee <= MAX_RESOURCE_FEE.min(tx.bid()),
-            "the resource fee is higher than the whole fee",
+            data.resource_fee <= MAX_RESOURCE_FEE,
+            "the resource fee exceeds the network limit",
         ),
         (
             data.resource_fee >= fees(tx, data, 0).0,

@@ -28,6 +28,7 @@ impl From<Code> for Refusal {
 
 /// `committed` is what the fee source has already bid for other pending transactions.
 pub(crate) fn validate(tx: &Tx, state: &State, at: Moment, committed: i64) -> Result<(), Refusal> {
+    require(tx.bid() >= 0 && tx.inclusion_bid() >= 0, Code::TxMalformed)?;
     if let Some(bump) = tx.fee_bump() {
         check_fee_bump(tx, bump, state, committed)?;
     }
@@ -60,7 +61,6 @@ fn check_fee_bump(
     state: &State,
     committed: i64,
 ) -> Result<(), Refusal> {
-    require(tx.bid() >= 0, Code::TxMalformed)?;
     check_bid(tx)?;
     let operations = i128::from(tx.billed_operations());
     let inner_bid = i128::from(tx.inner.fee) - i128::from(tx.resource_fee());
@@ -102,6 +102,10 @@ fn check_shape(tx: &Tx) -> Result<(), Refusal> {
         code: Code::TxMalformed,
         reason: Some(reason),
     };
+    let invalid = |reason| Refusal {
+        code: Code::TxSorobanInvalid,
+        reason: Some(reason),
+    };
     let signers = tx.conditions().extra_signers;
     let repeated = matches!(signers.as_slice(), [first, second] if first == second);
     let empty_payload = signers.iter().any(
@@ -126,12 +130,9 @@ fn check_shape(tx: &Tx) -> Result<(), Refusal> {
         || is_muxed(&tx.inner.source_account)
         || first.source_account.as_ref().is_some_and(is_muxed);
     if is_tagged && matches!(first.body, OperationBody::InvokeHostFunction(_)) {
-        return Err(malformed("a contract call has a memo or a muxed source"));
+        return Err(invalid("a contract call has a memo or a muxed source"));
     }
-    resources::check_declared(tx, data).map_err(|reason| Refusal {
-        code: Code::TxSorobanInvalid,
-        reason: Some(reason),
-    })
+    resources::check_declared(tx, data).map_err(invalid)
 }
 
 /// An upper bound of zero means none. `maxTime` is inclusive, `maxLedger` is not.
