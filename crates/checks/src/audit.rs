@@ -47,6 +47,28 @@ pub fn audit(record: &Record) -> Audit {
     audit
 }
 
+/// The settlements that carry a nonce derived from this record, and so belong to no other run.
+pub fn bound_settlements(record: &Record) -> Vec<&Settlement> {
+    if record.run.suite == Suite::Retry || !audit(record).contradictions.is_empty() {
+        return Vec::new();
+    }
+    let envelopes: Vec<_> = record.payments.iter().filter_map(envelope_of).collect();
+    let ours = || envelopes.iter().flat_map(address_entries).map(|(_, it)| it);
+    // One borrowed entry must not vouch for a transaction that also spends someone else's.
+    let is_bound = |settled: &Settled| {
+        let mut entries = address_entries(&settled.applied.envelope).peekable();
+        entries.peek().is_some()
+            && entries.all(|(_, it)| {
+                ours().any(|our| (&our.address, our.nonce) == (&it.address, it.nonce))
+            })
+    };
+    Settled::all(record)
+        .into_iter()
+        .filter(is_bound)
+        .map(|it| it.stored)
+        .collect()
+}
+
 impl Audit {
     fn contradicts(&mut self, problem: impl Into<String>) {
         self.contradictions.push(problem.into());

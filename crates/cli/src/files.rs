@@ -45,8 +45,22 @@ pub(crate) fn create_private(path: &Path, bytes: &[u8]) -> anyhow::Result<()> {
 }
 
 fn create_with_mode(path: &Path, bytes: &[u8], mode: u32) -> anyhow::Result<()> {
-    let written = staged(path, bytes, mode).and_then(|file| Ok(file.persist_noclobber(path)?));
-    match written {
+    create_from(path, staged(path, bytes, mode))
+}
+
+/// An empty file beside `path`, for content too large to hold in memory. It vanishes unless it
+/// is given to [`create_from_draft`].
+pub(crate) fn draft(path: &Path) -> anyhow::Result<NamedTempFile> {
+    staged(path, &[], ANYONE).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Like [`create`], with the content of a [`draft`].
+pub(crate) fn create_from_draft(path: &Path, draft: NamedTempFile) -> anyhow::Result<()> {
+    create_from(path, draft.as_file().sync_all().map(|()| draft))
+}
+
+fn create_from(path: &Path, staged: io::Result<NamedTempFile>) -> anyhow::Result<()> {
+    match staged.and_then(|file| Ok(file.persist_noclobber(path)?)) {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists && path.exists() => {
             anyhow::bail!(
                 "{} exists already, and is never overwritten",

@@ -1,10 +1,12 @@
 //! The `counterfoil` command.
 
+mod anchors;
 mod commands;
 mod environment;
 mod exit;
 mod files;
 mod terminal;
+mod verifying;
 
 use std::process::ExitCode;
 

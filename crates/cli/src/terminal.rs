@@ -28,14 +28,24 @@ pub(crate) fn print(line: impl Display) {
 
 /// Prints a value to stdout as indented JSON.
 pub(crate) fn print_json(value: &impl Serialize) {
-    let json = serde_json::to_string_pretty(value).expect("output has a JSON form");
+    print_encoded(serde_json::to_string_pretty(value));
+}
+
+/// Prints a value to stdout as one line of JSON.
+pub(crate) fn print_json_line(value: &impl Serialize) {
+    print_encoded(serde_json::to_string(value));
+}
+
+fn print_encoded(json: serde_json::Result<String>) {
     // JSON allows raw C1 controls and direction marks, which terminals obey.
-    let escape = |c: char| match c {
-        '\n' => c.to_string(),
-        _ if is_unsafe(c) => format!("\\u{:04x}", c as u32),
-        _ => c.to_string(),
-    };
-    print(json.chars().map(escape).collect::<String>());
+    let mut escaped = String::new();
+    for c in json.expect("output has a JSON form").chars() {
+        match c != '\n' && is_unsafe(c) {
+            true => escaped.push_str(&format!("\\u{:04x}", c as u32)),
+            false => escaped.push(c),
+        }
+    }
+    print(escaped);
 }
 
 /// Prints a message to stderr, as plain text.

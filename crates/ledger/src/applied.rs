@@ -47,6 +47,11 @@ impl Applied {
         successful_operations(&self.result).is_some()
     }
 
+    /// Whether it is a successful contract call, whose result commits to its events.
+    pub fn has_hashed_events(&self) -> bool {
+        success_hash(&self.result).is_some()
+    }
+
     /// Whether `hash` names it. A fee bump goes by two.
     pub fn is_named(&self, hash: &Sha256Hash) -> bool {
         self.hash == *hash || self.inner_hash.as_ref() == Some(hash)

@@ -59,6 +59,11 @@ impl Validators {
         Self::new(TESTNET).expect("the pinned keys are valid")
     }
 
+    /// The built-in validators of `network`. Pubnet has none: whom to trust there is a choice.
+    pub fn pinned(network: Network) -> Option<Self> {
+        (network == Network::Testnet).then(Self::testnet)
+    }
+
     /// The reader's own choice of `G...` keys. A key given twice counts once.
     pub fn new(keys: impl IntoIterator<Item: AsRef<str>>) -> Result<Self, InvalidValidator> {
         keys.into_iter()

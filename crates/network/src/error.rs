@@ -91,7 +91,7 @@ pub enum Fault {
 
 impl Fault {
     /// Whether the same request may well succeed in a moment.
-    pub(crate) fn is_transient(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         match self {
             Self::Unreachable(_) | Self::Timeout(_) | Self::RateLimited | Self::Malformed(_) => {
                 true

@@ -88,6 +88,11 @@ impl Rpc {
         self.endpoint.origin()
     }
 
+    /// An error that names this server.
+    pub fn error(&self, fault: Fault) -> RpcError {
+        self.endpoint.error(fault)
+    }
+
     /// `getHealth`. A real server refuses it when its newest ledger is stale.
     pub async fn health(&self) -> Result<Health, RpcError> {
         self.call("getHealth", Value::Null).await

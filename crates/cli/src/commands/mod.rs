@@ -2,6 +2,9 @@
 
 mod attest;
 mod keygen;
+pub(crate) mod seal;
+mod settlement;
+pub(crate) mod verify;
 pub(crate) mod wallet;
 
 use crate::exit::Exit;
@@ -12,6 +15,12 @@ pub(crate) enum Command {
     Keygen(keygen::Args),
     /// Judge a record again, then sign it
     Attest(attest::Args),
+    /// Keep a run's ledgers beside its record, so that it verifies offline and for good
+    Seal(seal::Args),
+    /// Re-check records: signature, evidence, verdicts and the chain
+    Verify(verify::Args),
+    /// Show what one transaction transferred, from an RPC or a history archive
+    Settlement(settlement::Args),
     /// Make and fund test keys, and open a channel to test against
     Wallet(wallet::Args),
 }
@@ -21,6 +30,9 @@ impl Command {
         match self {
             Self::Keygen(args) => keygen::run(args),
             Self::Attest(args) => attest::run(args).await,
+            Self::Seal(args) => seal::run(args).await,
+            Self::Verify(args) => verify::run(args).await,
+            Self::Settlement(args) => settlement::run(args).await,
             Self::Wallet(args) => wallet::run(args).await,
         }
     }

@@ -1,0 +1,146 @@
+//! The flags of `verify`, for every command that verifies records.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use counterfoil_attest::{Identity, MAX_KEY_BYTES, MAX_ROOT_BYTES, PublicKey, TrustedRoot};
+use counterfoil_verify::{
+    Conclusion, DEFAULT_MAX_LEDGERS, Policy, Progress, Source, Verification, Verifier, find_records,
+};
+use futures::StreamExt;
+
+use crate::anchors::{RpcArg, ValidatorArgs};
+use crate::exit::Exit;
+use crate::{files, terminal};
+
+#[derive(clap::Args, Clone)]
+pub(crate) struct VerifyArgs {
+    /// Require a signature by this public key; repeat to accept any of several
+    #[arg(long, value_name = "NAME.pub")]
+    key: Vec<PathBuf>,
+    /// Require a keyless signature by this email address or workflow URL
+    #[arg(long, value_name = "SUBJECT", requires = "issuer")]
+    identity: Option<String>,
+    /// The OpenID Connect provider that must have vouched for --identity
+    #[arg(long, value_name = "URL", requires = "identity")]
+    issuer: Option<String>,
+    /// Require proof that the signature is in a transparency log
+    #[arg(long)]
+    require_log: bool,
+    /// A Sigstore trusted_root.json, in place of the public instance's
+    #[arg(long, value_name = "FILE")]
+    trusted_root: Option<PathBuf>,
+    #[command(flatten)]
+    rpc: RpcArg,
+    /// Use no network: read the chain from the seal beside each record
+    #[arg(long, conflicts_with = "rpc_url")]
+    offline: bool,
+    #[command(flatten)]
+    validators: ValidatorArgs,
+    /// Read no range longer than this
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_LEDGERS)]
+    max_ledgers: u32,
+    /// Exit 1 for a verified record that is not conformant
+    #[arg(long)]
+    require_pass: bool,
+}
+
+impl VerifyArgs {
+    /// What the flags say to trust.
+    pub(crate) fn policy(&self) -> anyhow::Result<Policy> {
+        let mut policy = Policy::new(match self.offline {
+            true => Source::Offline,
+            false => self
+                .rpc
+                .supplied()?
+                .map_or(Source::PublicTestnet, Source::Rpc),
+        });
+        policy.validators = self.validators.supplied()?;
+        policy.max_ledgers = self.max_ledgers;
+        let signers = &mut policy.signers;
+        for path in &self.key {
+            let key = PublicKey::from_pem(&files::read(path, MAX_KEY_BYTES)?);
+            signers
+                .keys
+                .push(key.with_context(|| path.display().to_string())?);
+        }
+        if let Some(path) = &self.trusted_root {
+            let root = TrustedRoot::from_json(&files::read(path, MAX_ROOT_BYTES)?);
+            signers.root = root.with_context(|| path.display().to_string())?;
+        }
+        let identity = self.identity.clone().zip(self.issuer.clone());
+        signers.identity = identity.map(|(subject, issuer)| Identity { subject, issuer });
+        signers.require_log = self.require_log;
+        Ok(policy)
+    }
+
+    /// Verifies one file, showing progress.
+    pub(crate) async fn verify_one(&self, path: &Path) -> anyhow::Result<Verification> {
+        ensure!(
+            !path.is_dir(),
+            "{} is a folder, not a record",
+            path.display()
+        );
+        let mut only = None;
+        self.verify_each(vec![path.to_owned()], |verification| {
+            only = Some(verification)
+        })
+        .await?;
+        only.context("the record gave no result")
+    }
+
+    /// Verifies files in order, showing progress, and returns the exit code they add up to.
+    pub(crate) async fn verify_each(
+        &self,
+        records: Vec<PathBuf>,
+        mut visit: impl FnMut(Verification),
+    ) -> anyhow::Result<Exit> {
+        let count = records.len();
+        let mut verifier = Verifier::new(self.policy()?);
+        let spinner = terminal::spinner();
+        if count == 1 {
+            let spinner = spinner.clone();
+            verifier = verifier.on_progress(move |Progress { read, total }| {
+                spinner.set_message(format!("read {read} of {total} ledgers"));
+            });
+        }
+        let mut results = verifier.verify_all(records).enumerate();
+        let mut exit = Exit::Success;
+        while let Some((index, verification)) = results.next().await {
+            exit = exit.max(self.exit(&verification));
+            spinner.suspend(|| visit(verification));
+            spinner.set_message(format!("checked {} of {count} records", index + 1));
+        }
+        spinner.finish_and_clear();
+        Ok(exit)
+    }
+
+    /// The exit code for one record.
+    pub(crate) fn exit(&self, verification: &Verification) -> Exit {
+        match verification.result() {
+            Conclusion::Refuted => Exit::Failure,
+            Conclusion::Inconclusive => Exit::NoVerdict,
+            Conclusion::Verified if self.require_pass && !verification.conformant() => {
+                Exit::Failure
+            }
+            Conclusion::Verified => Exit::Success,
+        }
+    }
+}
+
+/// The records among these files and folders. Finding none is an error, never a success.
+pub(crate) fn records_in(paths: &[PathBuf]) -> anyhow::Result<Vec<PathBuf>> {
+    let records = find_records(paths)?;
+    let names = || {
+        paths
+            .iter()
+            .map(|it| it.display().to_string())
+            .collect::<Vec<_>>()
+    };
+    ensure!(
+        !records.is_empty(),
+        "there is no .json record in {}",
+        names().join(", ")
+    );
+    Ok(records)
+}

@@ -1,0 +1,142 @@
+//! Where a record's files are, and finding the records in a folder.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+const BUNDLE_ENDING: &str = ".sigstore.json";
+
+/// A folder that could not be listed.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot list {}: {cause}", .folder.display())]
+pub struct ListError {
+    /// Which folder.
+    pub folder: PathBuf,
+    /// The system's reason.
+    pub cause: io::Error,
+}
+
+/// The attestation of `NAME.json`: `NAME.sigstore.json`.
+pub fn bundle_path(record: &Path) -> PathBuf {
+    beside(record, BUNDLE_ENDING)
+}
+
+/// The seal of `NAME.json`: `NAME.seal`.
+pub fn seal_path(record: &Path) -> PathBuf {
+    beside(record, ".seal")
+}
+
+/// The files to verify: each path that is not a folder, and in each folder, at any depth and in
+/// order of name, every `.json` file but attestations.
+///
+/// Hidden entries are passed over, as are links to folders, which could form a loop. A file
+/// named twice is listed once.
+pub fn find_records(paths: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>, ListError> {
+    let mut found = Vec::new();
+    for path in paths.iter().map(AsRef::as_ref) {
+        if path.is_dir() {
+            walk(path, &mut found)?;
+        } else {
+            found.push(path.to_owned());
+        }
+    }
+    let mut seen = std::collections::HashSet::new();
+    found.retain(|path| seen.insert(path.clone()));
+    Ok(found)
+}
+
+/// Opens a regular file. Opening a named pipe in a stranger's folder would block for ever.
+pub(crate) fn open(path: &Path) -> io::Result<File> {
+    if !fs::metadata(path)?.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    File::open(path)
+}
+
+/// At most one byte more than `limit`, so that the parser can refuse it by name.
+pub(crate) fn read(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
+    let file = open(path)?;
+    let allowed = limit as u64 + 1;
+    let mut bytes = Vec::with_capacity(file.metadata()?.len().min(allowed) as usize);
+    file.take(allowed).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn beside(record: &Path, ending: &str) -> PathBuf {
+    let stem = if is_json(record) {
+        record.with_extension("")
+    } else {
+        record.to_owned()
+    };
+    let mut name = stem.into_os_string();
+    name.push(ending);
+    name.into()
+}
+
+fn is_json(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
+}
+
+fn walk(folder: &Path, found: &mut Vec<PathBuf>) -> Result<(), ListError> {
+    let list = || -> io::Result<Vec<_>> {
+        let entries = fs::read_dir(folder)?;
+        entries
+            .map(|entry| entry.and_then(|it| Ok((it.file_name(), it.file_type()?))))
+            .collect()
+    };
+    let mut entries = list().map_err(|cause| ListError {
+        folder: folder.to_owned(),
+        cause,
+    })?;
+    entries.sort_by(|(a, _), (b, _)| a.cmp(b));
+    for (name, kind) in entries {
+        let path = folder.join(&name);
+        let name = name.to_string_lossy();
+        if name.starts_with('.') {
+            continue;
+        }
+        if kind.is_dir() {
+            walk(&path, found)?;
+        } else if is_json(&path) && !name.ends_with(BUNDLE_ENDING) {
+            found.push(path);
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn side_files_keep_every_dot_but_the_extension() {
+        assert_eq!(
+            seal_path(Path::new("a/api.example.org.json")),
+            Path::new("a/api.example.org.seal")
+        );
+        assert_eq!(
+            bundle_path(Path::new("run.v2")),
+            Path::new("run.v2.sigstore.json")
+        );
+    }
+
+    #[test]
+    fn a_folder_gives_its_records_once_and_in_order() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = |name| folder.path().join(name);
+        fs::create_dir(path("b")).unwrap();
+        for name in [
+            "c.json",
+            "b/x.JSON",
+            "a.json",
+            "a.sigstore.json",
+            "a.seal",
+            "._a.json",
+        ] {
+            fs::write(path(name), "").unwrap();
+        }
+        let found = find_records(&[folder.path().to_owned(), path("c.json")]).unwrap();
+        assert_eq!(found, ["a.json", "b/x.JSON", "c.json"].map(path));
+    }
+}

@@ -1,0 +1,46 @@
+//! What the reader trusts.
+
+use counterfoil_attest::Trust;
+use counterfoil_ledger::Validators;
+use counterfoil_network::Rpc;
+
+/// A run covers a few dozen ledgers. A record that claims far more could keep a reader
+/// downloading for hours.
+pub const DEFAULT_MAX_LEDGERS: u32 = 1000;
+
+/// Where to read the chain. With an RPC, a seal is the fallback.
+#[derive(Clone, Debug)]
+pub enum Source {
+    /// The public testnet's RPC. It is never asked about a sandbox or pubnet record.
+    PublicTestnet,
+    /// The reader's own RPC.
+    Rpc(Rpc),
+    /// The seal beside each record, and no network.
+    Offline,
+}
+
+/// The reader's choices. There is no default, since one of them is whether to use the network.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Policy {
+    /// Where to read the chain.
+    pub source: Source,
+    /// Whose signatures on a record count.
+    pub signers: Trust,
+    /// Whose signatures on a seal count, in place of the public testnet's validators.
+    pub validators: Option<Validators>,
+    /// The longest range that is read.
+    pub max_ledgers: u32,
+}
+
+impl Policy {
+    /// A policy that trusts no signer, and the pinned validators.
+    pub fn new(source: Source) -> Self {
+        Self {
+            source,
+            signers: Trust::default(),
+            validators: None,
+            max_ledgers: DEFAULT_MAX_LEDGERS,
+        }
+    }
+}
