@@ -1,6 +1,7 @@
 //! One module per command.
 
 mod attest;
+mod completions;
 mod keygen;
 pub(crate) mod seal;
 mod settlement;
@@ -23,6 +24,8 @@ pub(crate) enum Command {
     Settlement(settlement::Args),
     /// Make and fund test keys, and open a channel to test against
     Wallet(wallet::Args),
+    /// Print a tab-completion script for a shell
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -34,6 +37,7 @@ impl Command {
             Self::Verify(args) => verify::run(args).await,
             Self::Settlement(args) => settlement::run(args).await,
             Self::Wallet(args) => wallet::run(args).await,
+            Self::Completions(args) => Ok(completions::run(&args)),
         }
     }
 

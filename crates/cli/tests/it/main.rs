@@ -1,4 +1,5 @@
 //! Tests that run the `counterfoil` binary as a user would.
 
+mod completions;
 mod keygen;
 mod support;
