@@ -2,4 +2,5 @@
 
 mod completions;
 mod keygen;
+mod settlement;
 mod support;

@@ -11,6 +11,20 @@ pub(crate) fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
 
+/// Serves `routes` on loopback until the tests end, and returns the URL.
+pub(crate) fn serve(routes: axum::Router) -> String {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .unwrap();
+    let listener = runtime
+        .block_on(tokio::net::TcpListener::bind("127.0.0.1:0"))
+        .unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || runtime.block_on(async { axum::serve(listener, routes).await }));
+    url
+}
+
 /// A scratch folder to run `counterfoil` in.
 pub(crate) struct Desk {
     folder: TempDir,

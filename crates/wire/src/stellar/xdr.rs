@@ -6,8 +6,9 @@ use stellar_xdr::{Limits, ReadXdr, WriteXdr};
 /// The largest value decoded; the meta of a full ledger is several times smaller.
 pub const MAX_XDR_BYTES: usize = 64 << 20;
 
-/// The nesting that the Soroban host itself allows.
-const MAX_DEPTH: u32 = 500;
+/// Twice the nesting that the Soroban host allows. A ledger wraps its transactions in
+/// further levels, and one stranger's deep argument must not make it unreadable.
+const MAX_DEPTH: u32 = 1000;
 
 /// Why input is not the XDR value asked for.
 #[derive(Debug, thiserror::Error)]
@@ -72,6 +73,14 @@ mod tests {
             decode_xdr::<ScVal>("!"),
             Err(InvalidXdr::Base64(_))
         ));
+    }
+
+    #[test]
+    fn nesting_beyond_the_hosts_limit_is_still_read() {
+        let mut bytes = [0, 0, 0, 16, 0, 0, 0, 1, 0, 0, 0, 1].repeat(240);
+        bytes.extend([0, 0, 0, 1]);
+        let value = decode_xdr_bytes::<ScVal>(&bytes).unwrap();
+        assert_eq!(xdr_bytes(&value.clone()), bytes);
     }
 
     #[test]
