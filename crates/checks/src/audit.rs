@@ -27,6 +27,9 @@ pub struct Audit {
 /// Checks ids, digests, each payment's binding, and each settlement against its own XDR.
 pub fn audit(record: &Record) -> Audit {
     let mut audit = Audit::default();
+    if let Some(problem) = crate::retry::contradiction(record) {
+        audit.contradicts(problem);
+    }
     let Ok(network) = record.run.network.parse() else {
         if !record.payments.is_empty() || !record.settlements.is_empty() {
             audit.contradicts("it has payments, but not on a Stellar network");

@@ -199,7 +199,14 @@ impl<'r> Case<'r> {
         }
     }
 
-    fn note(&self, id: &str) {
+    /// Cites something, found through [`Self::record`], that only the signer vouches for.
+    pub(crate) fn witness(&self, id: &str) {
+        self.note(id);
+        self.grounds.borrow_mut().witnessed = true;
+    }
+
+    /// Cites something by its id.
+    pub(crate) fn note(&self, id: &str) {
         let cited = &mut self.grounds.borrow_mut().cited;
         if !cited.iter().any(|known| known == id) {
             cited.push(id.to_owned());

@@ -12,6 +12,7 @@ mod chain;
 mod envelope;
 mod judge;
 mod refusal;
+pub mod retry;
 mod sweep;
 mod verdict;
 pub mod x402;

@@ -11,6 +11,7 @@
 mod document;
 mod evidence;
 mod redact;
+pub mod retry;
 mod run;
 mod text;
 mod verdict;
@@ -56,6 +57,9 @@ pub struct Record {
     /// What kept a probe from running.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub obstacles: Vec<Obstacle>,
+    /// In a retry run, what the client did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retry: Option<retry::Retry>,
     /// The verdict on each planned check.
     pub checks: Vec<CheckResult>,
     /// The verdicts, counted.
@@ -75,6 +79,7 @@ impl Record {
             readings: Vec::new(),
             settlements: Vec::new(),
             obstacles: Vec::new(),
+            retry: None,
             checks: Vec::new(),
         }
     }

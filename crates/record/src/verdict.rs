@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Run;
+use crate::{Run, Suite};
 
 /// The verdict on one check.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -127,9 +127,11 @@ impl Summary {
         let skipped_as = |kind| checks.iter().any(|c| c.skip_kind == Some(kind));
         let (passed, failed) = (count(Status::Pass), count(Status::Fail));
         let (warned, errored) = (count(Status::Warn), count(Status::Error));
+        // Every mode applies to every client, so a skipped one leaves the question open.
+        let incomplete = run.incomplete || (run.suite == Suite::Retry && count(Status::Skip) > 0);
         let outcome = if failed > 0 {
             Outcome::NonConformant
-        } else if errored > 0 || passed + warned == 0 || run.incomplete {
+        } else if errored > 0 || passed + warned == 0 || incomplete {
             Outcome::NoVerdict
         } else {
             Outcome::Conformant

@@ -3,6 +3,7 @@
 mod attest;
 mod completions;
 mod keygen;
+mod retry;
 pub(crate) mod seal;
 mod settlement;
 pub(crate) mod verify;
@@ -12,6 +13,8 @@ use crate::exit::Exit;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
+    /// Test whether a paying client pays twice when an answer is lost
+    Retry(retry::Args),
     /// Make a key pair for signing records
     Keygen(keygen::Args),
     /// Judge a record again, then sign it
@@ -31,6 +34,7 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) async fn run(self) -> anyhow::Result<Exit> {
         match self {
+            Self::Retry(args) => retry::run(args).await,
             Self::Keygen(args) => keygen::run(args),
             Self::Attest(args) => attest::run(args).await,
             Self::Seal(args) => seal::run(args).await,

@@ -2,5 +2,6 @@
 
 mod completions;
 mod keygen;
+mod retry;
 mod settlement;
 mod support;

@@ -1,0 +1,217 @@
+//! Running a client against every mode.
+//!
+//! 1. The clean control runs alone. Unless it pays exactly once, the run ends there.
+//! 2. The slowest mode starts. Once it has paid, a second copy starts beside it; once that has
+//!    paid too, so do the rest. A client that cannot run twice at once is found out with two.
+//! 3. Every mode not yet run, or that may have been disturbed, runs alone.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::time::Duration;
+
+use counterfoil_checks::retry::{invalid_harness, needs_solo_run};
+use counterfoil_record::Record;
+use counterfoil_record::retry::{Attempt, Ending, Mode, Retry};
+use futures::future::join_all;
+use tokio::sync::{Semaphore, oneshot};
+
+use crate::chain::{Chain, Purse};
+use crate::clients::Line;
+use crate::process::{self, Variables};
+use crate::{Error, Facilitator, Signal};
+
+/// The mutation control has a short timeout of its own, so that it never lengthens a run.
+const CONTROL_TIMEOUT: Duration = Duration::from_millis(100);
+
+/// Something that makes one purchase.
+pub enum Client {
+    /// The user's program.
+    Command(Vec<OsString>),
+    /// The reference client that signs once.
+    Safe,
+    /// The reference client that signs again after any failure.
+    Naive,
+}
+
+/// How to run a client.
+pub struct Battery {
+    /// The variable from which the client reads the facilitator's URL.
+    pub facilitator_env: String,
+    /// How long the client is told to wait for the facilitator.
+    pub client_timeout: Duration,
+    /// How long one purchase may take before the client is ended.
+    pub time_limit: Duration,
+    /// How many copies of the client may run at once.
+    pub jobs: NonZeroUsize,
+    /// Raise it to end the run early.
+    pub stop: Signal,
+}
+
+/// Whether other copies of the client may be running.
+enum Company {
+    Alone,
+    Others,
+    /// Others, which wait to hear that this copy has paid.
+    Awaited(oneshot::Sender<()>),
+}
+
+impl Battery {
+    /// Puts `client` and the mutation control through every mode, and adds what happened to
+    /// `record`. Attempts keep the client's output, which the caller may not want published.
+    pub async fn run(&self, client: &Client, chain: &Chain, record: &mut Record) {
+        let mut retry = Retry {
+            chain: chain.kind(),
+            client_timeout_ms: crate::milliseconds(self.client_timeout),
+            command: None,
+            attempts: Vec::new(),
+            control: Vec::new(),
+        };
+        let alone = |mode| self.attempt(client, chain, mode, Company::Alone);
+        retry.attempts.push(alone(Mode::Clean).await);
+        if invalid_harness(&retry).is_none() {
+            let naive = |mode| self.attempt(&Client::Naive, chain, mode, Company::Others);
+            let control = join_all(Mode::ALL.map(naive));
+            let (control, side_by_side) = match chain {
+                Chain::None => tokio::join!(control, self.side_by_side(client, chain)),
+                // The control's ledgers would hurry the client's payments towards their expiry.
+                _ => (control.await, self.side_by_side(client, chain).await),
+            };
+            retry.control = control;
+            retry.attempts.extend(side_by_side);
+            for mode in Mode::ALL {
+                if needs_solo_run(&retry, mode) && !self.stop.is_raised() {
+                    retry.attempts.push(alone(mode).await);
+                }
+            }
+        }
+        if let Err(error) = chain.count(&mut retry, record).await {
+            for attempt in &mut retry.attempts {
+                attempt.harness_error = Some(format!("the chain could not be read: {error}"));
+            }
+        }
+        record.run.incomplete = self.stop.is_raised();
+        record.retry = Some(retry);
+    }
+
+    pub(crate) fn variables(&self, facilitator: &Facilitator) -> Variables {
+        let seconds = format!("{:?}", self.client_timeout.as_secs_f64());
+        vec![
+            (self.facilitator_env.clone(), facilitator.url()),
+            ("HOSTILE_CLIENT_TIMEOUT".to_owned(), seconds),
+        ]
+    }
+
+    async fn side_by_side(&self, client: &Client, chain: &Chain) -> Vec<Attempt> {
+        if self.jobs.get() == 1 {
+            return Vec::new();
+        }
+        let slots = Semaphore::new(self.jobs.get().min(Mode::ALL.len()));
+        let run = async |mode, company| {
+            let _slot = slots.acquire().await;
+            if self.stop.is_raised() {
+                return None;
+            }
+            Some(self.attempt(client, chain, mode, company).await)
+        };
+        let scouts = [Mode::AcceptThenTimeout, Mode::SlowAnswer];
+        let others = Mode::ALL.into_iter();
+        let others = others.filter(|mode| !scouts.contains(mode) && *mode != Mode::Clean);
+        // A copy that ends without paying drops its sender, which calls off those waiting on it.
+        let (first_pays, first_paid) = oneshot::channel();
+        let (second_pays, second_paid) = oneshot::channel();
+        let (first, second, rest) = tokio::join!(
+            run(scouts[0], Company::Awaited(first_pays)),
+            async {
+                let company = Company::Awaited(second_pays);
+                first_paid.await.ok()?;
+                run(scouts[1], company).await
+            },
+            async {
+                second_paid.await.ok()?;
+                Some(join_all(others.map(|mode| run(mode, Company::Others))).await)
+            },
+        );
+        let attempts = [first, second].into_iter().chain(rest.unwrap_or_default());
+        attempts.flatten().collect()
+    }
+
+    /// Runs one purchase, on a facilitator and accounts of its own.
+    async fn attempt(
+        &self,
+        client: &Client,
+        chain: &Chain,
+        mode: Mode,
+        company: Company,
+    ) -> Attempt {
+        let mut attempt = Attempt::new(mode);
+        attempt.alone = matches!(company, Company::Alone);
+        if let Err(error) = self.purchase(client, chain, company, &mut attempt).await {
+            let reason = error.to_string();
+            attempt.ending = Ending::NotStarted { reason };
+        }
+        attempt
+    }
+
+    async fn purchase(
+        &self,
+        client: &Client,
+        chain: &Chain,
+        company: Company,
+        attempt: &mut Attempt,
+    ) -> Result<(), Error> {
+        let timeout = match client {
+            Client::Naive => CONTROL_TIMEOUT,
+            _ => self.client_timeout,
+        };
+        let purse = Arc::new(chain.purse().await?);
+        let facilitator = Facilitator::settling(attempt.mode, timeout, 0, purse.clone()).await?;
+        let announce = async {
+            if let Company::Awaited(paid) = company {
+                facilitator.first_settle().await;
+                let _ = paid.send(());
+            }
+            std::future::pending().await
+        };
+        let buy = async {
+            if let Client::Command(command) = client {
+                let variables = [purse.variables(), self.variables(&facilitator)].concat();
+                let (ending, output) =
+                    process::run(command, variables, self.time_limit, &self.stop).await;
+                attempt.output = Some(output);
+                return Ok(ending);
+            }
+            let line = Line::new(facilitator.address(), attempt.mode, timeout);
+            self.reference_purchase(client, &line, &purse).await
+        };
+        let ending = tokio::select! {
+            biased;
+            never = announce => never,
+            ending = buy => ending,
+        };
+        let log = facilitator.stop().await;
+        attempt.calls = log.calls;
+        attempt.harness_error = log.harness_error;
+        attempt.payer = purse.payer();
+        attempt.ending = ending?;
+        Ok(())
+    }
+
+    async fn reference_purchase(
+        &self,
+        client: &Client,
+        line: &Line,
+        purse: &Purse,
+    ) -> Result<Ending, Error> {
+        let buy = async {
+            match client {
+                Client::Naive => line.buy_naively(purse).await,
+                _ => line.buy_safely(purse).await,
+            }
+        };
+        tokio::select! {
+            bought = buy => Ok(Ending::Exited { code: (!bought?).into() }),
+            () = self.stop.raised() => Ok(Ending::Interrupted),
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! The facilitator, over real sockets.
+
+mod facilitator;
+mod peers;
+mod socket;
