@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use counterfoil_attest::{Identity, MAX_KEY_BYTES, MAX_ROOT_BYTES, PublicKey, TrustedRoot};
 use counterfoil_verify::{
-    Conclusion, DEFAULT_MAX_LEDGERS, Policy, Progress, Source, Verification, Verifier, find_records,
+    Chain, Conclusion, DEFAULT_MAX_LEDGERS, Policy, Progress, Source, Verification, Verifier, Via,
+    find_records,
 };
 use futures::StreamExt;
 
@@ -42,7 +43,7 @@ pub(crate) struct VerifyArgs {
     max_ledgers: u32,
     /// Exit 1 for a verified record that is not conformant
     #[arg(long)]
-    require_pass: bool,
+    pub(crate) require_pass: bool,
 }
 
 impl VerifyArgs {
@@ -113,6 +114,43 @@ impl VerifyArgs {
         }
         spinner.finish_and_clear();
         Ok(exit)
+    }
+
+    /// The command that repeats a verification, fit to publish: an RPC's URL may hold a key.
+    pub(crate) fn command_for(&self, verification: &Verification) -> String {
+        let path = |path: &PathBuf| terminal::quoted_path(path);
+        let word = |word: &String| terminal::quoted(word);
+        let mut flags = Vec::new();
+        let mut add = |flag: &str, value: String| flags.push(format!(" \\\n  --{flag} {value}"));
+        self.key.iter().for_each(|it| add("key", path(it)));
+        self.identity
+            .iter()
+            .for_each(|it| add("identity", word(it)));
+        self.issuer.iter().for_each(|it| add("issuer", word(it)));
+        self.trusted_root
+            .iter()
+            .for_each(|it| add("trusted-root", path(it)));
+        if self.max_ledgers != DEFAULT_MAX_LEDGERS {
+            add("max-ledgers", self.max_ledgers.to_string());
+        }
+        for validator in self.validators.keys() {
+            add("trust-validator", word(&validator));
+        }
+        if verification.chain() == Chain::Supplied(Via::Rpc) {
+            add("rpc-url", "YOUR_RPC_URL".to_owned());
+        }
+        let offline = self.offline || verification.chain().via() == Some(Via::Seal);
+        format!(
+            "counterfoil verify {}{}{}{}",
+            terminal::quoted_path(verification.path()),
+            if offline { " --offline" } else { "" },
+            if self.require_log {
+                " --require-log"
+            } else {
+                ""
+            },
+            flags.concat(),
+        )
     }
 
     /// The exit code for one record.

@@ -1,1 +1,26 @@
-//! Renderings of verified Counterfoil records.
+//! Renderings of what `verify` found: a page, JUnit or a badge for one record, and an index
+//! or findings for many.
+//!
+//! Each takes a [`Verification`](counterfoil_verify::Verification), which only the verifier
+//! can make, so nothing can be shown as verified that was not. Nothing here reads a clock or
+//! a file: the same records always give the same bytes.
+
+mod badge;
+mod checks;
+mod evidence;
+mod findings;
+mod headline;
+mod html;
+mod index;
+mod junit;
+mod markdown;
+mod page;
+mod transcript;
+mod words;
+
+pub use badge::badge;
+pub use evidence::{brief_page, evidence_page};
+pub use findings::{Disclosure, DisclosureError, Findings, MAX_DISCLOSURE_BYTES, Tally};
+pub use index::Index;
+pub use junit::junit;
+pub use page::Page;

@@ -9,7 +9,7 @@ use counterfoil_attest::{
     Bundle, CheckError, Log, MAX_BUNDLE_BYTES, MAX_KEY_BYTES, PUBLIC_FULCIO, PUBLIC_REKOR,
     Predicate, PrivateKey, Trust,
 };
-use counterfoil_checks::{audit, judge, open_payments};
+use counterfoil_checks::{audit, judge, open_payments, tool};
 use counterfoil_record::{Document, Instrument, MAX_RECORD_BYTES, Record};
 use url::Url;
 
@@ -72,7 +72,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
         );
     }
 
-    let path = args.record.with_extension("sigstore.json");
+    let path = counterfoil_verify::bundle_path(&args.record);
     let existing = existing(&args, &path, &document, key.as_ref())?;
     if existing != Existing::Sufficient {
         let bundle = sign(&args, &document, key.as_ref()).await?.to_json();
@@ -143,7 +143,9 @@ fn objections(record: &Record) -> anyhow::Result<Vec<String>> {
                 "{id} is stored as {}, but the evidence gives {status}",
                 stored.status
             )),
-            Some(_) => None,
+            // Another version may word the same verdict differently.
+            Some(stored) => (stored != judged && record.tool.version == tool().version)
+                .then(|| format!("{id} is stored with grounds that the evidence does not give")),
         });
     }
     if objections.is_empty() && record.checks.len() != judgement.checks.len() {

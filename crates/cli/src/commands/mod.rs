@@ -2,7 +2,9 @@
 
 mod attest;
 mod completions;
+mod findings;
 mod keygen;
+mod report;
 mod retry;
 pub(crate) mod seal;
 mod settlement;
@@ -23,6 +25,10 @@ pub(crate) enum Command {
     Seal(seal::Args),
     /// Re-check records: signature, evidence, verdicts and the chain
     Verify(verify::Args),
+    /// Verify a record, then render it as a page, JUnit or a badge
+    Report(report::Args),
+    /// Count the defects in a folder of records, naming no service
+    Findings(findings::Args),
     /// Show what one transaction transferred, from an RPC or a history archive
     Settlement(settlement::Args),
     /// Make and fund test keys, and open a channel to test against
@@ -36,6 +42,8 @@ impl Command {
         match self {
             Self::Retry(args) => retry::run(args).await,
             Self::Keygen(args) => keygen::run(args),
+            Self::Report(args) => report::run(args).await,
+            Self::Findings(args) => findings::run(args).await,
             Self::Attest(args) => attest::run(args).await,
             Self::Seal(args) => seal::run(args).await,
             Self::Verify(args) => verify::run(args).await,

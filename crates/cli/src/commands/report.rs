@@ -1,0 +1,164 @@
+//! `counterfoil report`: verify a record, then render what was found.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use counterfoil_report::{Index, badge, evidence_page, junit};
+use counterfoil_verify::Verification;
+
+use crate::exit::Exit;
+use crate::verifying::{VerifyArgs, records_in};
+use crate::{files, terminal};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A record, or a folder of them
+    #[arg(value_name = "RECORD|DIR")]
+    record: PathBuf,
+    /// What to render [default: by the extension of --out, else md]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+    /// Write here, not to stdout. For a folder of records: a folder, which also gets an index
+    #[arg(long, value_name = "FILE|DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    verify: VerifyArgs,
+    /// Print what `verify --json` would, so that stdout holds no page
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    /// A Markdown page
+    #[value(alias = "markdown")]
+    Md,
+    /// One HTML file, with no script or outside request
+    Html,
+    /// JUnit XML
+    Junit,
+    /// An SVG badge
+    #[value(alias = "svg")]
+    Badge,
+}
+
+impl Format {
+    fn extension(self) -> &'static str {
+        match self {
+            Self::Md => "md",
+            Self::Html => "html",
+            Self::Junit => "xml",
+            Self::Badge => "svg",
+        }
+    }
+
+    fn of(path: &Path) -> Option<Self> {
+        let extension = path.extension()?;
+        let mut formats = <Self as clap::ValueEnum>::value_variants().iter().copied();
+        formats.find(|format| extension.eq_ignore_ascii_case(format.extension()))
+    }
+}
+
+/// The exit code is `verify`'s. A record that is not verified still gets a page that says so.
+pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
+    let format = args.format.or_else(|| Format::of(args.out.as_deref()?));
+    let format = format.unwrap_or(Format::Md);
+    if args.record.is_dir() {
+        return folder(&args, format).await;
+    }
+    if let Some(out) = &args.out {
+        refuse_evidence(out, &args.record)?;
+    }
+    let verification = args.verify.verify_one(&args.record).await?;
+    if verification.record().is_none() {
+        // A mistyped name must not cost the page that is there.
+        announce(&args, &verification);
+        return Ok(Exit::NoVerdict);
+    }
+    let rendering = render(&args, format, &verification);
+    match &args.out {
+        Some(out) => files::replace(out, rendering.as_bytes())?,
+        None if args.json => {}
+        None => terminal::print(rendering.trim_end()),
+    }
+    announce(&args, &verification);
+    Ok(args.verify.exit(&verification))
+}
+
+async fn folder(args: &Args, format: Format) -> anyhow::Result<Exit> {
+    let out = args.out.as_deref();
+    let out = out.context("a folder of records needs --out DIR for its pages")?;
+    let records = records_in(std::slice::from_ref(&args.record))?;
+    let file_name = |record: &Path| {
+        let inside = record.strip_prefix(&args.record).unwrap_or(record);
+        let name = inside.with_extension(format.extension());
+        name.to_string_lossy().replace(['/', '\\'], "-")
+    };
+    let index_name = format!("index.{}", format.extension());
+    let mut taken = HashSet::from([index_name.clone()]);
+    for record in &records {
+        ensure!(
+            taken.insert(file_name(record)),
+            "{} would share the page {}; rename it",
+            record.display(),
+            file_name(record)
+        );
+    }
+
+    let (mut index, mut written) = (Index::default(), Ok(()));
+    let write = |verification: Verification| {
+        let name = file_name(verification.path());
+        index.add(&verification, &name);
+        announce(args, &verification);
+        if written.is_ok() {
+            let rendering = render(args, format, &verification);
+            written = files::replace(&out.join(name), rendering.as_bytes());
+        }
+    };
+    let exit = args.verify.verify_each(records, write).await?;
+    written?;
+    let index = match format {
+        Format::Md => index.page().markdown().to_owned(),
+        Format::Html => index.page().html(),
+        Format::Junit | Format::Badge => return Ok(exit),
+    };
+    files::replace(&out.join(index_name), index.as_bytes())?;
+    Ok(exit)
+}
+
+fn render(args: &Args, format: Format, verification: &Verification) -> String {
+    let page = || evidence_page(verification, &args.verify.command_for(verification));
+    match format {
+        Format::Md => page().markdown().to_owned(),
+        Format::Html => page().html(),
+        Format::Junit => junit(verification),
+        Format::Badge => badge(verification),
+    }
+}
+
+/// A page in a file or a pipe goes unread, so what is wrong is said on stderr too.
+fn announce(args: &Args, verification: &Verification) {
+    if args.json {
+        return terminal::print_json_line(&verification.report());
+    }
+    let path = verification.path().display();
+    for problem in verification.problems() {
+        let line = format!("{path}: {}: {}", problem.result, problem.detail);
+        terminal::note(terminal::plain(&line));
+    }
+}
+
+/// Pages can be made again, so they are replaced. Records, bundles, seals and keys cannot.
+fn refuse_evidence(out: &Path, record: &Path) -> anyhow::Result<()> {
+    let extension = out.extension().unwrap_or_default().to_ascii_lowercase();
+    let precious = ["json", "seal", "key", "pub"]
+        .iter()
+        .any(|it| extension == *it);
+    ensure!(
+        !(out.exists() && (precious || out.canonicalize().ok() == record.canonicalize().ok())),
+        "{} looks like evidence or a key, and is never overwritten",
+        out.display()
+    );
+    Ok(())
+}

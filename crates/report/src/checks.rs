@@ -1,0 +1,106 @@
+//! The part of an evidence page that goes through the checks.
+
+use counterfoil_record::{CheckResult, Record, Status};
+use counterfoil_verify::{Basis, Claim, Verification};
+
+use crate::markdown::{Document, Inline, text};
+use crate::transcript;
+use crate::words::quoted;
+
+/// Every check on one line.
+pub(crate) fn table(page: &mut Document, verification: &Verification, record: &Record) {
+    page.heading(2, "Checks");
+    let row = |check: &CheckResult| {
+        let bases = claims(verification, check).map(basis);
+        let bases = Inline::join(bases, " and ");
+        [verdict(check), text(&check.id), text(&check.name), bases]
+    };
+    page.table(
+        ["Verdict", "Check", "Name", "Basis"],
+        record.checks.iter().map(row),
+    );
+    page.paragraph(
+        "A *chain* claim was read from the ledgers, which a signer cannot change. A *witnessed* \
+         claim rests on the recorded HTTP exchange, for which only the signer vouches.",
+    );
+}
+
+/// Every check with its grounds, the worst first.
+pub(crate) fn details(page: &mut Document, verification: &Verification, record: &Record) {
+    page.heading(2, "Check by check");
+    for check in worst_first(record) {
+        let on_chain = claims(verification, check).filter(|claim| claim.basis == Basis::Chain);
+        let on_chain = on_chain.map(|claim| match claim.confirmed {
+            true => point("On the chain", quoted(&claim.detail)),
+            false => point("Claimed of the chain, unconfirmed", quoted(&claim.detail)),
+        });
+        describe(page, check, on_chain);
+        transcript::write(page, record, check);
+    }
+}
+
+/// Only the checks that need attention.
+pub(crate) fn problems(page: &mut Document, record: &Record) {
+    let checks = worst_first(record).into_iter();
+    for check in checks.filter(|check| !matches!(check.status, Status::Pass | Status::Skip)) {
+        describe(page, check, []);
+    }
+}
+
+fn describe(page: &mut Document, check: &CheckResult, more: impl IntoIterator<Item = Inline>) {
+    let title = text(format!("{} {}", check.id, check.name));
+    page.heading(3, verdict(check) + " " + title);
+    let cause = check.error_kind.map(|kind| text(kind) + ": ");
+    page.paragraph(cause.unwrap_or_default() + quoted(&check.detail));
+
+    let mut points = Vec::new();
+    for (label, value) in [("Expected", &check.expected), ("Actual", &check.actual)] {
+        points.extend(value.as_deref().map(|value| point(label, quoted(value))));
+    }
+    points.extend(more);
+    if let Some(entry) = counterfoil_checks::find(&check.id) {
+        let clause = format!("{} ({})", entry.clause, entry.level.as_str());
+        points.push(point("Clause", text(clause)));
+        if matches!(check.status, Status::Fail | Status::Warn) {
+            points.push(point("Fix", text(entry.fix)));
+        }
+    }
+    page.list(points);
+}
+
+fn worst_first(record: &Record) -> Vec<&CheckResult> {
+    let mut checks: Vec<_> = record.checks.iter().collect();
+    checks.sort_by_key(|check| match check.status {
+        Status::Fail => 0,
+        Status::Error => 1,
+        Status::Warn => 2,
+        Status::Pass => 3,
+        Status::Skip => 4,
+    });
+    checks
+}
+
+/// A check with no verdict claims nothing.
+fn claims<'a>(
+    verification: &'a Verification,
+    check: &'a CheckResult,
+) -> impl Iterator<Item = &'a Claim> {
+    let judged = !matches!(check.status, Status::Skip | Status::Error);
+    let claims = verification.claims().iter();
+    claims.filter(move |claim| judged && claim.check == check.id)
+}
+
+fn basis(claim: &Claim) -> Inline {
+    match claim.basis {
+        Basis::Chain if !claim.confirmed => "chain (unconfirmed)".into(),
+        basis => text(basis),
+    }
+}
+
+fn verdict(check: &CheckResult) -> Inline {
+    text(check.status).strong()
+}
+
+fn point(label: &'static str, value: Inline) -> Inline {
+    (Inline::from(label) + ":").strong() + " " + value
+}

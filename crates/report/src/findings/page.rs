@@ -1,0 +1,184 @@
+//! Findings as a page.
+
+use chrono::TimeDelta;
+
+use super::model::{
+    Chain, ChainFindings, CheckCount, Exclusion, Findings, Named, RetrySafety, Standing, Standings,
+};
+use crate::Page;
+use crate::html::{BAR, Tone};
+use crate::markdown::{Document, Inline, code, text};
+use crate::words::{count, minute};
+
+const TITLE: &str = "Conformance findings";
+
+/// The length of a bar that stands for everyone judged.
+const FULL_BAR: u32 = 20;
+
+pub(super) fn write(findings: &Findings) -> Page {
+    let mut page = Document::default();
+    page.heading(1, TITLE);
+    let left_out: u32 = findings.left_out.iter().map(|it| it.records).sum();
+    let headline = format!(
+        "{} counted, {left_out} left out",
+        count(findings.counted, "record"),
+    );
+    page.quote([
+        text(headline).strong(),
+        "Only verified records from signers that the publisher trusts count. A service is \
+         counted once, and is named only with its operator's permission."
+            .into(),
+    ]);
+    for chain in &findings.chains {
+        write_chain(&mut page, chain);
+    }
+    if !findings.left_out.is_empty() {
+        page.heading(2, "Left out");
+        let rows = findings.left_out.iter();
+        page.table(
+            ["Reason", "Records"],
+            rows.map(|it| [reason(it.reason).into(), text(it.records)]),
+        );
+    }
+    page.heading(2, "How to read this");
+    let specifications = counterfoil_checks::tool().specs.into_iter();
+    let specifications = specifications.map(|(name, revision)| text(format!("{name} {revision}")));
+    let rules = Inline::from("Judged against ") + Inline::join(specifications, "; ") + ".";
+    page.list(
+        [
+            "A service is a host, or a path on loopback. Each check counts at its latest verdict, \
+             so a later run that skips a check does not clear its failure.",
+            "Conformant means a whole default suite with no failure since. Partly tested means \
+             that nothing is failing, but there is no such run.",
+            "A pass is not an audit, and whoever happened to be tested is not a sample of all \
+             services.",
+        ]
+        .map(Inline::from)
+        .into_iter()
+        .chain([rules]),
+    );
+    Page::new(TITLE, Tone::Neutral, page)
+}
+
+fn write_chain(page: &mut Document, findings: &ChainFindings) {
+    let (title, note) = match findings.chain {
+        Chain::Testnet => ("Testnet", "Runs that name the public Stellar testnet."),
+        Chain::Pubnet => ("Pubnet", "Read-only runs: nothing was paid."),
+        Chain::Other => (
+            "Other chains",
+            "Runs on another network, or confirmed only by an RPC or validator that the \
+             publisher supplied.",
+        ),
+        Chain::Sandbox => (
+            "Sandbox",
+            "Runs on a local ledger. They show how code behaves, not how a deployed service does.",
+        ),
+    };
+    page.heading(2, title);
+    page.paragraph(note);
+    if findings.services.tested > 0 {
+        page.heading(3, "Services tested");
+        let suites = findings.suites.iter();
+        let rows = suites.map(|it| standings(text(it.suite), &it.standings));
+        let total = standings(Inline::from("All services").strong(), &findings.services);
+        page.table(
+            ["Suite", "Tested", "Conformant", "Failing", "Partly tested"],
+            rows.chain([total]),
+        );
+        page.heading(3, "Classes of defect");
+        if findings.defects.is_empty() {
+            page.paragraph("No check is failing or warning.");
+        } else {
+            chart(page, &findings.defects);
+        }
+    }
+    if let Some(retry) = &findings.retry_safety {
+        write_retry_safety(page, retry);
+    }
+    for named in &findings.named {
+        write_named(page, named);
+    }
+}
+
+fn standings(label: Inline, of: &Standings) -> [Inline; 5] {
+    let [tested, conformant, failing, partly] =
+        [of.tested, of.conformant, of.failing, of.partly_tested].map(text);
+    [label, tested, conformant, failing, partly]
+}
+
+fn chart(page: &mut Document, counts: &[CheckCount]) {
+    let rows = counts.iter().map(|it| {
+        let bar = match (it.failing * FULL_BAR).div_ceil(it.judged) {
+            0 => Inline::default(),
+            length => text(BAR.to_string().repeat(length as usize)).strong(),
+        };
+        let failing = text(format!("{} of {}", it.failing, it.judged));
+        [text(it.check), text(it.name), text(it.warned), failing, bar]
+    });
+    page.table(["Check", "Name", "Warned", "Failing", "Chart"], rows);
+}
+
+fn write_retry_safety(page: &mut Document, retry: &RetrySafety) {
+    page.heading(3, "Retry-safety index");
+    let Standings {
+        tested,
+        conformant,
+        failing,
+        partly_tested,
+    } = retry.clients;
+    page.paragraph(
+        text(format!("{} of 100.", retry.index)).strong()
+            + " The share of judged faults that a client came through safely. "
+            + text(format!(
+                "{} tested: {conformant} safe, {failing} failing, {partly_tested} partly tested.",
+                count(tested, "client"),
+            )),
+    );
+    chart(page, &retry.faults);
+}
+
+fn write_named(page: &mut Document, named: &Named) {
+    let standing = match named.standing {
+        Standing::Failing => ": failing",
+        Standing::PartlyTested => ": partly tested",
+        Standing::Conformant => ": conformant",
+    };
+    page.heading(3, text(&named.name) + standing);
+    page.paragraph(code(&named.target) + ". Permission to name it: " + text(&named.permission));
+    let runs = named.history.iter().map(|run| {
+        let outcome = text(run.outcome) + if run.narrowed { ", narrowed" } else { "" };
+        let digest = code(format!("{:.16}", run.digest));
+        [minute(run.started_at), text(run.suite), outcome, digest]
+    });
+    page.table(["Run", "Suite", "Outcome", "Record digest"], runs);
+    if !named.defects.is_empty() {
+        let defects = named.defects.iter().map(|it| {
+            let fixed = it.seconds_to_fix.map_or("not fixed yet".into(), duration);
+            [text(it.check), text(it.name), minute(it.found_at), fixed]
+        });
+        page.table(["Check", "Name", "Found", "Time to fix"], defects);
+    }
+}
+
+fn duration(seconds: i64) -> Inline {
+    let span = TimeDelta::seconds(seconds);
+    let (amount, unit) = match (span.num_days(), span.num_hours(), span.num_minutes()) {
+        (days @ 2.., ..) => (days, "day"),
+        (_, hours @ 2.., _) => (hours, "hour"),
+        (.., minutes @ 1..) => (minutes, "minute"),
+        _ => return "under a minute".into(),
+    };
+    text(count(amount as u32, unit))
+}
+
+pub(super) fn reason(exclusion: Exclusion) -> &'static str {
+    match exclusion {
+        Exclusion::Unreadable => "Not readable as a record",
+        Exclusion::Refuted => "Refuted",
+        Exclusion::Unsigned => "Unsigned",
+        Exclusion::UnknownSigner => "Not shown to be from a trusted signer",
+        Exclusion::Inconclusive => "Could not be verified",
+        Exclusion::NoVerdict => "No check reached a verdict",
+        Exclusion::Duplicate => "A copy of a record that is counted",
+    }
+}

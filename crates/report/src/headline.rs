@@ -1,0 +1,81 @@
+//! A verification in a few words. Every rendering takes its words and colour from here, so
+//! that none can be greener than another.
+
+use counterfoil_record::{Outcome, Record, Summary};
+use counterfoil_verify::{Chain, Conclusion, Verification};
+
+use crate::html::Tone;
+
+/// What a reader should take away.
+pub(crate) struct Headline {
+    pub(crate) tone: Tone,
+    /// `conformant`, `refuted` and so on.
+    pub(crate) verdict: &'static str,
+    /// What limits it.
+    pub(crate) caveats: Vec<&'static str>,
+}
+
+impl Headline {
+    pub(crate) fn of(verification: &Verification) -> Self {
+        let (record, signer) = (verification.record(), verification.signer());
+        let outcome = record.map(|record| record.summary.outcome);
+        let (tone, verdict) = match (verification.result(), outcome) {
+            (Conclusion::Refuted, _) => (Tone::Bad, "refuted"),
+            (Conclusion::Inconclusive, _) => (Tone::Neutral, "inconclusive"),
+            _ if verification.conformant() && signer.is_trusted() => (Tone::Good, "conformant"),
+            _ if verification.conformant() => (Tone::Caution, "conformant"),
+            (_, Some(Outcome::NonConformant)) => (Tone::Bad, "not conformant"),
+            (_, Some(Outcome::Conformant)) => (Tone::Caution, "partly tested"),
+            _ => (Tone::Neutral, "no verdict"),
+        };
+        let verified = verification.verified().is_some();
+        let sandbox = record.is_some_and(|record| record.run.sandbox);
+        let supplied = matches!(verification.chain(), Chain::Supplied(_));
+        let caveats = [
+            (record.is_some_and(is_narrowed), "narrowed"),
+            (record.is_some_and(|it| it.run.incomplete), "incomplete"),
+            (verified && !signer.is_trusted(), "no trusted signer"),
+            (sandbox, "sandbox"),
+            // It could be a sandbox under another label.
+            (supplied && !sandbox, "supplied chain"),
+        ];
+        let caveats = caveats.into_iter().filter(|(applies, _)| *applies);
+        Self {
+            tone,
+            verdict,
+            caveats: caveats.map(|(_, caveat)| caveat).collect(),
+        }
+    }
+
+    /// "conformant (narrowed, sandbox)".
+    pub(crate) fn phrase(&self) -> String {
+        match self.caveats.as_slice() {
+            [] => self.verdict.to_owned(),
+            caveats => format!("{} ({})", self.verdict, caveats.join(", ")),
+        }
+    }
+}
+
+/// The record, unless it is refuted: a forgery's verdicts are not worth repeating.
+pub(crate) fn showable(verification: &Verification) -> Option<&Record> {
+    let refuted = verification.result() == Conclusion::Refuted;
+    verification.record().filter(|_| !refuted)
+}
+
+/// "17 passed, 1 failed".
+pub(crate) fn counts(summary: &Summary) -> String {
+    let others = [
+        (summary.failed, "failed"),
+        (summary.warned, "warned"),
+        (summary.errored, "could not run"),
+        (summary.skipped, "skipped"),
+    ];
+    let others = others.into_iter().filter(|(count, _)| *count > 0);
+    let all = [(summary.passed, "passed")].into_iter().chain(others);
+    let phrases: Vec<_> = all.map(|(count, word)| format!("{count} {word}")).collect();
+    phrases.join(", ")
+}
+
+fn is_narrowed(record: &Record) -> bool {
+    !record.summary.narrowed.is_empty()
+}

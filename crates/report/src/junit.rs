@@ -1,0 +1,135 @@
+//! JUnit XML: a test case for the verification, then one for each check.
+//!
+//! ```xml
+//! <testsuite name="x402 seller: not conformant" tests="2" failures="1" errors="0" skipped="0">
+//!   <testcase classname="counterfoil.x402" name="The record is verified"/>
+//!   <testcase classname="counterfoil.x402" name="X402-01 402 status">
+//!     <failure type="REQ" message="answered 200">…
+//! ```
+
+use counterfoil_record::{CheckResult, Status};
+use counterfoil_verify::{Conclusion, Verification};
+
+use crate::headline::{Headline, showable};
+use crate::words::{NOT_AN_AUDIT, specifications, subject, xml_text};
+
+/// The one child of a test case, which says how it ended.
+struct Ending {
+    element: &'static str,
+    kind: String,
+    lines: Vec<String>,
+}
+
+/// FAIL is a `failure`, ERROR an `error` and SKIP `skipped`. WARN passes, with output.
+pub fn junit(verification: &Verification) -> String {
+    let mut cases = vec![("The record is verified".to_owned(), verified(verification))];
+    let checks = showable(verification).into_iter().flat_map(|it| &it.checks);
+    cases.extend(checks.map(|check| (format!("{} {}", check.id, check.name), ending(check))));
+    let count = |element| cases.iter().filter(|it| it.1.element == element).count();
+    let totals = format!(
+        r#"tests="{}" failures="{}" errors="{}" skipped="{}""#,
+        cases.len(),
+        count("failure"),
+        count("error"),
+        count("skipped"),
+    );
+
+    let record = verification.record();
+    let tested = record.map_or("record", |it| subject(it.run.suite));
+    let class = record.map_or("record", |it| it.run.suite.as_str());
+    let phrase = Headline::of(verification).phrase();
+    let started = record.map(|it| it.run.started_at.format(" timestamp=\"%Y-%m-%dT%H:%M:%S\""));
+    let started = started.map(|it| it.to_string()).unwrap_or_default();
+    let mut xml = format!(
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"counterfoil\" {totals}>\n  \
+         <testsuite name=\"{tested}: {phrase}\" {totals}{started}>\n    <properties>\n"
+    );
+    for (name, value) in properties(verification) {
+        let value = xml_text(&value);
+        xml += &format!("      <property name=\"{name}\" value=\"{value}\"/>\n");
+    }
+    xml += "    </properties>\n";
+    for (
+        name,
+        Ending {
+            element,
+            kind,
+            lines,
+        },
+    ) in &cases
+    {
+        let lines: Vec<_> = lines.iter().map(|line| xml_text(line)).collect();
+        let attributes = match *element {
+            "system-out" => String::new(),
+            "skipped" => format!(" message=\"{}\"", lines[0]),
+            _ => format!(" type=\"{kind}\" message=\"{}\"", lines[0]),
+        };
+        xml += &format!(
+            "    <testcase classname=\"counterfoil.{class}\" name=\"{}\">\n      \
+             <{element}{attributes}>{}</{element}>\n    </testcase>\n",
+            xml_text(name),
+            lines.join("\n"),
+        );
+    }
+    xml + "  </testsuite>\n</testsuites>\n"
+}
+
+fn verified(verification: &Verification) -> Ending {
+    let result = verification.result();
+    let problems = verification.problems().iter().map(|it| it.detail.clone());
+    let (element, lines) = match result {
+        Conclusion::Verified => ("system-out", vec![verification.signer().to_string()]),
+        Conclusion::Inconclusive => ("error", problems.collect()),
+        Conclusion::Refuted => ("failure", problems.collect()),
+    };
+    Ending {
+        element,
+        kind: result.to_string(),
+        lines,
+    }
+}
+
+fn ending(check: &CheckResult) -> Ending {
+    let mut lines = vec![check.detail.clone()];
+    let mut kind = check.error_kind.map(|kind| kind.to_string());
+    if let (Status::Fail | Status::Warn, Some(entry)) =
+        (check.status, counterfoil_checks::find(&check.id))
+    {
+        kind = Some(entry.level.as_str().to_owned());
+        lines.push(format!("Clause: {}", entry.clause));
+        lines.push(format!("Fix: {}", entry.fix));
+    }
+    if check.status == Status::Warn {
+        lines[0].insert_str(0, "WARN: ");
+    }
+    Ending {
+        element: match check.status {
+            Status::Pass | Status::Warn => "system-out",
+            Status::Fail => "failure",
+            Status::Error => "error",
+            Status::Skip => "skipped",
+        },
+        kind: kind.unwrap_or_default(),
+        lines,
+    }
+}
+
+fn properties(verification: &Verification) -> Vec<(&'static str, String)> {
+    let mut properties = vec![
+        ("result", verification.result().to_string()),
+        ("conformant", verification.conformant().to_string()),
+        ("signer", verification.signer().to_string()),
+        ("chain", verification.chain().to_string()),
+    ];
+    if let Some((record, digest)) = verification.record().zip(verification.digest()) {
+        properties.extend([
+            ("target", record.run.target.clone()),
+            ("sandbox", record.run.sandbox.to_string()),
+            ("narrowed", record.summary.narrowed.join(", ")),
+            ("digest", digest.to_string()),
+            ("specifications", specifications(record)),
+            ("scope", NOT_AN_AUDIT.to_owned()),
+        ]);
+    }
+    properties
+}

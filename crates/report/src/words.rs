@@ -1,0 +1,65 @@
+//! Small phrases that several renderings share.
+
+use chrono::{DateTime, Utc};
+use counterfoil_record::{Record, Suite, plain};
+
+use crate::markdown::{Inline, text};
+
+/// Every rendering of a run says this.
+pub(crate) const NOT_AN_AUDIT: &str = "A pass is not an audit. It covers the listed checks, \
+    against one target, at the time of the run.";
+
+/// The most of a sentence from a record that is shown.
+const SENTENCE: usize = 600;
+
+/// "1 record", "2 records".
+pub(crate) fn count(amount: u32, noun: &str) -> String {
+    format!("{amount} {noun}{}", if amount == 1 { "" } else { "s" })
+}
+
+pub(crate) fn minute(time: DateTime<Utc>) -> Inline {
+    text(time.format("%Y-%m-%d %H:%M UTC"))
+}
+
+/// What a suite tests.
+pub(crate) fn subject(suite: Suite) -> &'static str {
+    match suite {
+        Suite::X402 => "x402 seller",
+        Suite::Facilitator => "x402 facilitator",
+        Suite::MppCharge => "MPP charge seller",
+        Suite::MppChannel => "MPP channel seller",
+        Suite::Retry => "x402 client",
+    }
+}
+
+/// The specifications behind a run's verdicts. They are this version's, whatever the record
+/// says, because this version judged it again.
+pub(crate) fn specifications(record: &Record) -> String {
+    let (family, other_intent) = match record.run.suite {
+        Suite::X402 | Suite::Facilitator | Suite::Retry => ("x402", ""),
+        Suite::MppCharge => ("mpp", "mpp-channel"),
+        Suite::MppChannel => ("mpp", "mpp-charge"),
+    };
+    let all = counterfoil_checks::tool().specs.into_iter();
+    let relevant = all.filter(|(name, _)| name.starts_with(family) && name != other_intent);
+    let named = relevant.map(|(name, revision)| format!("{name} {revision}"));
+    named.collect::<Vec<_>>().join("; ")
+}
+
+/// The start of a text, marked if there was more.
+pub(crate) fn clip(text: &str, characters: usize) -> String {
+    match text.char_indices().nth(characters) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// A sentence that may quote a record, at a length that cannot swamp the page.
+pub(crate) fn quoted(sentence: &str) -> Inline {
+    text(clip(sentence, SENTENCE))
+}
+
+/// Text for an XML or HTML element or attribute.
+pub(crate) fn xml_text(text: &str) -> String {
+    quick_xml::escape::escape(plain(text)).into_owned()
+}
