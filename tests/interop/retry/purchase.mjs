@@ -6,10 +6,10 @@ import { HTTPFacilitatorClient } from "@x402/core/server";
 import { paymentMiddleware, x402ResourceServer } from "@x402/express";
 import { wrapFetchWithPayment, x402Client } from "@x402/fetch";
 import { createEd25519Signer } from "@x402/stellar";
-import { ExactStellarScheme as BuyerScheme } from "@x402/stellar/exact/client";
-import { ExactStellarScheme as SellerScheme } from "@x402/stellar/exact/server";
+import { ExactStellarScheme } from "@x402/stellar/exact/client";
 import express from "express";
 import { NETWORK, loopback, required } from "../x402/loopback.mjs";
+import { sellerScheme } from "../x402/seller-scheme.mjs";
 
 const asset = required("RETRY_ASSET");
 
@@ -18,7 +18,7 @@ async function startSeller() {
     url: loopback(required("FACILITATOR_URL")),
     timeoutMs: Math.round(1000 * required("HOSTILE_CLIENT_TIMEOUT")),
   });
-  const seller = new x402ResourceServer(facilitator).register(NETWORK, new SellerScheme());
+  const seller = new x402ResourceServer(facilitator).register(NETWORK, sellerScheme());
   const price = { asset, amount: "100000" };
   const accepts = { scheme: "exact", network: NETWORK, price, payTo: required("RETRY_PAY_TO") };
   const server = express()
@@ -30,7 +30,7 @@ async function startSeller() {
 }
 
 const signer = createEd25519Signer(required("STELLAR_PRIVATE_KEY"), NETWORK);
-const scheme = new BuyerScheme(signer, { url: loopback(required("STELLAR_RPC_URL")) });
+const scheme = new ExactStellarScheme(signer, { url: loopback(required("STELLAR_RPC_URL")) });
 const buyer = new x402Client().register(NETWORK, scheme);
 buyer.setSpendControls({ allowedAssets: [{ network: NETWORK, asset }] });
 const buy = wrapFetchWithPayment(fetch, buyer);

@@ -3,12 +3,12 @@
 //   FACILITATOR_URL=<url> PAY_TO=<G address with a USDC trustline> node seller.mjs
 import { HTTPFacilitatorClient } from "@x402/core/server";
 import { paymentMiddleware, x402ResourceServer } from "@x402/express";
-import { ExactStellarScheme } from "@x402/stellar/exact/server";
 import express from "express";
 import { NETWORK, loopback, required, serve } from "./loopback.mjs";
+import { sellerScheme } from "./seller-scheme.mjs";
 
 const facilitator = new HTTPFacilitatorClient({ url: loopback(required("FACILITATOR_URL")) });
-const server = new x402ResourceServer(facilitator).register(NETWORK, new ExactStellarScheme());
+const server = new x402ResourceServer(facilitator).register(NETWORK, sellerScheme());
 const accepts = { scheme: "exact", network: NETWORK, price: "$0.01", payTo: required("PAY_TO") };
 
 const app = express();
