@@ -1,15 +1,13 @@
 //! One HTTP server, reached with limits on time, size and attempts.
 
-use std::error::Error as _;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use chrono::{DateTime, Utc};
-use reqwest::header::RETRY_AFTER;
-use reqwest::{Client, RequestBuilder, Response, StatusCode, redirect};
+use reqwest::{Client, RequestBuilder, StatusCode};
 use tokio::time::{Instant, sleep, timeout};
-use url::{Host, Url};
+use url::Url;
 
+use crate::http::{client_for, retry_after, root_cause};
 use crate::{Fault, RpcError};
 
 /// How long a client keeps trying.
@@ -187,39 +185,12 @@ impl Endpoint {
     }
 
     fn unreachable(&self, error: reqwest::Error) -> Fault {
-        let error = error.without_url();
-        let cause = std::iter::successors(error.source(), |cause| (*cause).source()).last();
-        Fault::Unreachable(self.quote(&cause.map_or(error.to_string(), ToString::to_string)))
+        Fault::Unreachable(self.quote(&root_cause(error)))
     }
 
     fn build_client(&self) -> Result<Client, Fault> {
-        let mut builder = Client::builder()
-            .user_agent(concat!("counterfoil/", env!("CARGO_PKG_VERSION")))
-            .redirect(redirect::Policy::none())
-            .no_gzip();
-        let loopback = match self.url.host() {
-            Some(Host::Domain(name)) => name == "localhost",
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            None => false,
-        };
-        if loopback {
-            builder = builder.no_proxy();
-        }
-        if loopback && self.url.scheme() == "http" {
-            builder = builder.tls_certs_only([]);
-        }
-        builder.build().map_err(|error| self.unreachable(error))
-    }
-}
-
-/// `Retry-After` is a number of seconds or a date (RFC 9110, section 10.2.3).
-fn retry_after(response: &Response) -> Option<Duration> {
-    let value = response.headers().get(RETRY_AFTER)?.to_str().ok()?.trim();
-    match value.parse() {
-        Ok(seconds) => Some(Duration::from_secs(seconds)),
-        Err(_) => (DateTime::parse_from_rfc2822(value).ok()?.to_utc() - Utc::now())
-            .to_std()
-            .ok(),
+        client_for(&self.url)
+            .build()
+            .map_err(|error| self.unreachable(error))
     }
 }

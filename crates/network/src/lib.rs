@@ -9,6 +9,7 @@ mod channel;
 mod endpoint;
 mod error;
 mod friendbot;
+pub mod http;
 mod ledgers;
 mod rpc;
 mod sandbox;

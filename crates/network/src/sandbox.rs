@@ -11,6 +11,8 @@ use crate::{Fault, Rpc, RpcError, VersionInfo};
 pub struct SandboxInfo {
     /// Whether it closes ledgers on demand rather than on a clock.
     pub instant: bool,
+    /// The time between its ledgers, unless it is instant.
+    pub ledger_ms: Option<u64>,
     /// Its history archive.
     pub archive_url: String,
     /// The key that it signs its ledgers with.

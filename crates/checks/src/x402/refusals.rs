@@ -7,7 +7,7 @@ use super::{SUITES, probe};
 use crate::case::Case;
 use crate::chain::Fate;
 use crate::refusal::{Control, answer, in_time, response};
-use crate::verdict::{Ruling, Verdict};
+use crate::verdict::{Ruling, Verdict, shorten};
 use crate::{CHALLENGE, Check, Cost, Level};
 
 pub(super) const CORRUPTED: Check = Check {
@@ -176,18 +176,13 @@ pub(super) const WRONG_TRANSFER: Check = Check {
 
 fn wrong_transfer(case: &Case<'_>) -> Ruling {
     let (control, _) = purchase(case)?;
-    let excess = match case.payments(probe::EXCESS).is_empty()
-        && case.reading::<String>(probe::EXCESS).is_ok()
-    {
-        true => Ok(Verdict::pass(
-            "the price plus 1 was not tried, as it is above --max-payment",
-        )),
-        false => refused(
-            case,
-            probe::EXCESS,
-            "a payment of the price plus 1",
-            control,
-        ),
+    // A probe that cannot be made leaves a reading that says why.
+    let if_possible = |label, what| match case.reading::<String>(label) {
+        Ok(reason) if case.payments(label).is_empty() => Ok(Verdict::pass(format!(
+            "{what} was not tried: {}",
+            shorten(&reason)
+        ))),
+        _ => refused(case, label, what, control),
     };
     Ok(Verdict::worst_of([
         refused(
@@ -196,13 +191,8 @@ fn wrong_transfer(case: &Case<'_>) -> Ruling {
             "a payment to another account",
             control,
         ),
-        refused(
-            case,
-            probe::OTHER_ASSET,
-            "a payment in another token",
-            control,
-        ),
-        excess,
+        if_possible(probe::OTHER_ASSET, "a payment in another token"),
+        if_possible(probe::EXCESS, "a payment of the price plus 1"),
     ]))
 }
 

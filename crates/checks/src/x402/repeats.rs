@@ -198,7 +198,10 @@ pub(super) const OVERDRAWN: Check = Check {
 };
 
 fn overdrawn(case: &Case<'_>) -> Ruling {
-    purchase(case)?;
+    if purchase(case)?.1.terms.asset == case.network().xlm() {
+        let reason = "the price is in XLM, of which an account cannot hold just one price";
+        return Err(Verdict::skip(SkipKind::NotApplicable, reason));
+    }
     let (mut settlement_failed, mut verdicts) = (false, Vec::new());
     for label in probe::OVERDRAWN {
         let (payment, exchange) = (case.payment(label)?, case.exchange(label)?);

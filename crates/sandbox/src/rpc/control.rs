@@ -45,6 +45,7 @@ pub(super) struct MintRequest {
 pub(super) fn info(chain: &Chain, urls: &Urls) -> Value {
     json!({
         "instant": chain.is_instant(),
+        "ledgerMs": chain.config.ledger_ms,
         "archiveUrl": urls.archive,
         "validator": chain.validator.id().to_string(),
     })

@@ -1,0 +1,157 @@
+//! What to test, and how.
+
+use std::time::Duration;
+
+use counterfoil_checks::find;
+use counterfoil_record::{Options, RequestShape, Suite};
+use counterfoil_wire::channel::CommitmentKey;
+use counterfoil_wire::stellar::{Keypair, Network};
+use reqwest::header::{HeaderName, HeaderValue};
+use url::Url;
+
+use crate::SpendCap;
+
+const MAX_BODY_BYTES: usize = 64 << 10;
+
+/// One run's settings. It has no `Debug`, since several of them are secret.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Config {
+    /// The checks to run.
+    pub suite: Suite,
+    /// The URL to test.
+    pub target: String,
+    /// The CAIP-2 network.
+    pub network: String,
+    /// The RPC to use in place of the public testnet's.
+    pub rpc_url: Option<String>,
+    /// The keys to sign with.
+    pub keys: Keys,
+    /// The options that go in the record. The runner redacts them, and sets
+    /// `keyless` and `chainless` itself.
+    pub options: Options,
+    /// Names of the headers and query parameters whose values may be recorded, and `body`.
+    pub public: Vec<String>,
+    /// The most that may be spent.
+    pub cap: SpendCap,
+    /// The most requests in flight at once. A race always takes at least two.
+    pub jobs: usize,
+    /// How long an unpaid request may take. A paid one, which waits for a ledger, gets three times this.
+    pub timeout: Duration,
+    /// How many ledgers a payment lives, in place of the runner's own choice.
+    pub lifetime: Option<u32>,
+}
+
+/// The keys of a run. Without the one that its suite pays with, paying checks are skipped.
+#[derive(Clone, Default)]
+pub struct Keys {
+    /// The paying account, or in a channel run the channel's funder.
+    pub payer: Option<Keypair>,
+    /// The key that signs a channel's vouchers.
+    pub commitment: Option<CommitmentKey>,
+}
+
+/// A setting that cannot work. Messages never repeat a value that may be secret.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct InvalidConfig(pub(crate) String);
+
+impl Config {
+    /// The default number of requests in flight at once.
+    pub const JOBS: usize = 8;
+    /// The default time for an unpaid request, in seconds.
+    pub const TIMEOUT_SECONDS: u64 = 20;
+
+    /// The default settings: testnet, no keys.
+    pub fn new(suite: Suite, target: impl Into<String>) -> Self {
+        Self {
+            suite,
+            target: target.into(),
+            network: Network::Testnet.caip2().to_owned(),
+            rpc_url: None,
+            keys: Keys::default(),
+            options: Options::default(),
+            public: Vec::new(),
+            cap: SpendCap::default(),
+            jobs: Self::JOBS,
+            timeout: Duration::from_secs(Self::TIMEOUT_SECONDS),
+            lifetime: None,
+        }
+    }
+
+    /// Checks the settings, puts them in the form that the record uses, and returns the target.
+    pub(crate) fn settle(&mut self) -> Result<Url, InvalidConfig> {
+        let target = Url::parse(self.target.trim())
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"))
+            .ok_or_else(|| invalid("the target is not an http:// or https:// URL"))?;
+        let is_stellar = self.network.parse::<Network>().is_ok();
+        if !is_stellar && (self.network.starts_with("stellar") || !self.network.contains(':')) {
+            return Err(invalid(
+                "the network is not CAIP-2; use stellar:testnet or stellar:pubnet",
+            ));
+        }
+        if self.jobs == 0 || self.timeout.is_zero() || self.lifetime.is_some_and(|it| it < 2) {
+            return Err(invalid(
+                "jobs and timeout must be above 0, and a lifetime at least 2 ledgers",
+            ));
+        }
+        let options = &mut self.options;
+        for id in &mut options.only {
+            let check = find(id.trim()).filter(|check| check.suites.contains(&self.suite));
+            let unknown = || {
+                invalid(format!(
+                    "{id:?} is not a check of the {} suite; see `counterfoil checks`",
+                    self.suite
+                ))
+            };
+            *id = check.ok_or_else(unknown)?.id.to_owned();
+        }
+        options.only.sort();
+        options.only.dedup();
+        for shape in options.request.iter_mut().chain(&mut options.reject) {
+            settle_request(shape)?;
+        }
+        options.keyless = match self.suite {
+            Suite::MppChannel => self.keys.commitment.is_none(),
+            _ => self.keys.payer.is_none(),
+        };
+        let pays = !options.read_only && !options.keyless;
+        // A channel's free checks are about its state on chain, so they always read it.
+        let needs_chain = pays || self.suite == Suite::MppChannel;
+        options.chainless = !needs_chain && (self.rpc_url.is_none() || !is_stellar);
+        Ok(target)
+    }
+}
+
+fn settle_request(shape: &mut RequestShape) -> Result<(), InvalidConfig> {
+    shape.method = shape.method.trim().to_uppercase();
+    if reqwest::Method::from_bytes(shape.method.as_bytes()).is_err() {
+        return Err(invalid("the method is not an HTTP method"));
+    }
+    for (name, value) in &shape.headers.0 {
+        if HeaderName::try_from(name).is_err() {
+            return Err(invalid("a header's name is not a valid HTTP header name"));
+        }
+        if HeaderValue::try_from(value).is_err() {
+            return Err(invalid(format!(
+                "the value of header {name} has a line break or control character"
+            )));
+        }
+    }
+    match &shape.body {
+        Some(_) if matches!(shape.method.as_str(), "GET" | "HEAD") => Err(invalid(format!(
+            "a {} request cannot have a body; add --method POST",
+            shape.method
+        ))),
+        Some(body) if body.len() > MAX_BODY_BYTES => Err(invalid(format!(
+            "the body is larger than the limit of {} KiB",
+            MAX_BODY_BYTES >> 10
+        ))),
+        _ => Ok(()),
+    }
+}
+
+fn invalid(message: impl Into<String>) -> InvalidConfig {
+    InvalidConfig(message.into())
+}

@@ -1,0 +1,232 @@
+//! Helper accounts, and the token reads and transfers that prepare them.
+//!
+//! A helper's key is derived from the payer's and its role, so a later run
+//! finds the same account and takes back whatever a crash left in it.
+
+use counterfoil_network::{Included, SimulationFailure};
+use counterfoil_wire::authorization::{
+    Transfer, contract_call, envelope, invoke_transaction, sponsored_transaction, with_resources,
+};
+use counterfoil_wire::stellar::{DECIMALS, Keypair, base_address};
+use stellar_xdr::{
+    AlphaNum4, AlphaNum12, AssetCode, ChangeTrustAsset, ChangeTrustOp, CreateAccountOp,
+    InvokeContractArgs, Operation, OperationBody, ScAddress, ScVal, SorobanAuthorizationEntry,
+    SorobanCredentials, Transaction,
+};
+
+use super::{Session, account};
+use crate::halt::{Halt, Step};
+
+/// Stroops for a helper: its own reserve, two trustlines' and some fees.
+const HELPER_XLM: i64 = 30_000_000;
+
+/// The most bid for including one of the tester's own transactions, in stroops.
+const INCLUSION_FEE: u32 = 10_000;
+
+impl Session<'_> {
+    /// An account that can hold `token` and holds exactly `balance` of it (any
+    /// amount, for XLM). Call this before [`Self::open_range`].
+    pub(crate) async fn prepare_helper(
+        &self,
+        role: &str,
+        token: &ScAddress,
+        balance: i128,
+    ) -> Step<Keypair> {
+        self.refuse_real_money()?;
+        self.stage("preparing helper accounts");
+        let key = self.payer()?.derive(role);
+        let setup = self.provision(&key, token, balance).await.map_err(|halt| match halt {
+            Halt::Obstacle(kind, cause) => {
+                Halt::Obstacle(kind, format!("the helper account {role}, which takes 3 of the payer's XLM, is not ready: {cause}"))
+            }
+            other => other,
+        })?;
+        let hashes = setup
+            .iter()
+            .map(|it| hex::encode(it.applied.hash))
+            .collect();
+        let mut state = self.state();
+        state.record.run.accounts.push(account(&key, role, hashes));
+        state.helpers.push(key.clone());
+        Ok(key)
+    }
+
+    /// Stops unless the payer holds at least `amount`. An empty wallet is never the target's fault.
+    pub(crate) async fn require_funds(&self, token: &ScAddress, amount: i128) -> Step {
+        let payer = self.payer()?;
+        let problem = match self.balance(token, &payer.sc_address()).await? {
+            Ok(held) if held >= amount => return Ok(()),
+            Ok(held) => {
+                format!("its balance is {held} base units of {token}, and {amount} are needed")
+            }
+            Err(_) => format!("it does not exist, or has no trustline to {token}"),
+        };
+        Err(Halt::setup(format!(
+            "the payer {} is not funded: {problem}; see `counterfoil wallet fund`",
+            payer.address()
+        )))
+    }
+
+    /// A holder's balance, or why it cannot hold the token.
+    pub(crate) async fn balance(
+        &self,
+        token: &ScAddress,
+        holder: &ScAddress,
+    ) -> Step<Result<i128, SimulationFailure>> {
+        let call = contract_call(
+            token.clone(),
+            "balance",
+            vec![ScVal::Address(base_address(holder))],
+        );
+        Ok(self
+            .query(call)
+            .await?
+            .map(|value| value.try_into().unwrap_or_default()))
+    }
+
+    /// What a call would return. Nothing is signed.
+    pub(crate) async fn query(
+        &self,
+        call: InvokeContractArgs,
+    ) -> Step<Result<ScVal, SimulationFailure>> {
+        let simulated = self
+            .rpc()?
+            .simulate(&envelope(sponsored_transaction(call, Vec::new())))
+            .await?;
+        Ok(simulated.map(|it| it.return_value))
+    }
+
+    pub(super) async fn decimals(&self, token: &ScAddress) -> Step<u32> {
+        if [self.network().usdc(), self.network().xlm()].contains(&token.to_string().as_str()) {
+            return Ok(DECIMALS);
+        }
+        match self
+            .query(contract_call(token.clone(), "decimals", Vec::new()))
+            .await?
+        {
+            Ok(ScVal::U32(decimals)) => Ok(decimals),
+            _ => Err(Halt::configuration(
+                "the token does not give its decimals, so the spend cap cannot be applied",
+            )),
+        }
+    }
+
+    /// Simulates and submits a transaction whose authorizations are already in it.
+    pub(super) async fn submit(
+        &self,
+        source: &Keypair,
+        transaction: Transaction,
+    ) -> Step<Included> {
+        let simulated = self.rpc()?.simulate(&envelope(transaction.clone())).await?;
+        let data = simulated.map_err(Halt::setup)?.transaction_data;
+        let priced = with_resources(transaction, data, INCLUSION_FEE);
+        Ok(self
+            .rpc()?
+            .submit_from(source, priced, self.network())
+            .await?)
+    }
+
+    async fn provision(
+        &self,
+        key: &Keypair,
+        token: &ScAddress,
+        wanted: i128,
+    ) -> Step<Vec<Included>> {
+        let (rpc, network, payer) = (self.rpc()?, self.network(), self.payer()?);
+        let operation = |body| {
+            vec![Operation {
+                source_account: None,
+                body,
+            }]
+        };
+        let mut done = Vec::new();
+        if rpc.account(&key.address()).await?.is_none() {
+            let create = CreateAccountOp {
+                destination: key.account_id(),
+                starting_balance: HELPER_XLM,
+            };
+            done.push(
+                rpc.submit_operations(
+                    payer,
+                    operation(OperationBody::CreateAccount(create)),
+                    network,
+                )
+                .await?,
+            );
+        }
+        if token.to_string() == network.xlm() {
+            return Ok(done);
+        }
+        let held = match self.balance(token, &key.sc_address()).await? {
+            Ok(held) => held,
+            Err(failure) => {
+                let line = self
+                    .classic_asset(token)
+                    .await?
+                    .ok_or_else(|| Halt::setup(failure))?;
+                let trust = OperationBody::ChangeTrust(ChangeTrustOp {
+                    line,
+                    limit: i64::MAX,
+                });
+                done.push(
+                    rpc.submit_operations(key, operation(trust), network)
+                        .await?,
+                );
+                0
+            }
+        };
+        if held != wanted {
+            let (from, to) = if held < wanted {
+                (payer, key)
+            } else {
+                (key, payer)
+            };
+            let amount = wanted.saturating_sub(held).saturating_abs();
+            let transfer = Transfer {
+                token: token.clone(),
+                from: from.sc_address(),
+                to: to.sc_address(),
+                amount,
+            };
+            // The target chose this contract, so it is authorized for this one call and nothing it may ask for.
+            let credentials = SorobanCredentials::SourceAccount;
+            let auth = SorobanAuthorizationEntry {
+                credentials,
+                root_invocation: transfer.invocation(),
+            };
+            done.push(
+                self.submit(
+                    from,
+                    invoke_transaction(from.muxed_account(), 1, transfer.to_call(), vec![auth]),
+                )
+                .await?,
+            );
+        }
+        Ok(done)
+    }
+
+    /// The asset behind a Stellar Asset Contract, whose name is `CODE:ISSUER`.
+    async fn classic_asset(&self, token: &ScAddress) -> Step<Option<ChangeTrustAsset>> {
+        let Ok(ScVal::String(name)) = self
+            .query(contract_call(token.clone(), "name", Vec::new()))
+            .await?
+        else {
+            return Ok(None);
+        };
+        Ok(name
+            .0
+            .to_utf8_string_lossy()
+            .split_once(':')
+            .and_then(|(code, issuer)| {
+                let issuer = issuer.parse().ok()?;
+                Some(match code.parse().ok()? {
+                    AssetCode::CreditAlphanum4(asset_code) => {
+                        ChangeTrustAsset::CreditAlphanum4(AlphaNum4 { asset_code, issuer })
+                    }
+                    AssetCode::CreditAlphanum12(asset_code) => {
+                        ChangeTrustAsset::CreditAlphanum12(AlphaNum12 { asset_code, issuer })
+                    }
+                })
+            }))
+    }
+}

@@ -1,0 +1,242 @@
+//! Reaching the chain, and reading every ledger of the run's range.
+
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use counterfoil_checks::{Concern, Sweep, settlement};
+use counterfoil_ledger::Ledger;
+use counterfoil_network::{Rpc, SandboxInfo, TESTNET_RPC_URL};
+use counterfoil_record::LedgerRange;
+use counterfoil_wire::stellar::Network;
+use futures::TryStreamExt as _;
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep, timeout};
+
+use super::Session;
+use crate::halt::{Halt, Step};
+
+const PUBLIC_LEDGER_TIME: Duration = Duration::from_secs(5);
+
+/// An RPC whose latest ledger is older than this has stalled or lags. A payment
+/// timed by it would look expired to the target.
+const STALE: Duration = Duration::from_secs(45);
+
+pub(super) struct Chain {
+    rpc: Rpc,
+    sandbox: Option<SandboxInfo>,
+}
+
+impl Session<'_> {
+    /// The RPC. If it could not be reached, the run already has that obstacle.
+    pub(crate) fn rpc(&self) -> Step<&Rpc> {
+        self.chain
+            .get()
+            .map(|chain| &chain.rpc)
+            .ok_or(Halt::Answered)
+    }
+
+    /// Whether ledgers close on demand, so that the run never has to wait for one.
+    pub(crate) fn is_instant(&self) -> bool {
+        self.ledger_time().is_zero()
+    }
+
+    pub(crate) async fn latest_ledger(&self) -> Step<u32> {
+        Ok(self.rpc()?.health().await?.latest_ledger)
+    }
+
+    /// Starts the ledger range at the latest ledger. Nothing can be signed before this.
+    pub(crate) async fn open_range(&self) -> Step {
+        self.refuse_real_money()?;
+        self.hold().await?;
+        let latest = self.latest_ledger().await?;
+        let first = self
+            .rpc()?
+            .ledgers(latest..=latest, self.network())
+            .try_next()
+            .await?;
+        let first = first
+            .ok_or_else(|| Halt::harness("the tester's RPC does not have its own latest ledger"))?;
+        let age = (Utc::now() - closed_at(&first))
+            .to_std()
+            .unwrap_or_default();
+        if !self.is_instant() && age > STALE + self.ledger_time() {
+            return Err(Halt::harness(format!(
+                "the tester's RPC is stalled or lags: by this machine's clock its latest ledger is {} s old",
+                age.as_secs()
+            )));
+        }
+        let mut state = self.state();
+        state.record.run.ledgers = Some(LedgerRange {
+            first: first.sequence,
+            first_hash: hex::encode(first.hash),
+            last: first.sequence,
+            last_hash: hex::encode(first.hash),
+            last_closed_at: closed_at(&first),
+        });
+        state.empty_range = state.record.run.ledgers.clone();
+        state.sweep = Sweep::new(&state.record);
+        Ok(())
+    }
+
+    /// Extends the range to the latest ledger, recording what concerns the run. Returns that ledger.
+    pub(crate) async fn follow(&self) -> Step<u32> {
+        let latest = self.latest_ledger().await?;
+        loop {
+            let read =
+                self.with_record(|record| record.run.ledgers.as_ref().map(|range| range.last));
+            let read = read.ok_or(Halt::Answered)?;
+            if read >= latest {
+                return Ok(read);
+            }
+            let mut ledgers = self.rpc()?.ledgers(read + 1..=latest, self.network());
+            while let Some(ledger) = ledgers.try_next().await? {
+                self.absorb(&ledger)?;
+            }
+        }
+    }
+
+    /// Follows the chain up to a ledger. An instant sandbox is advanced to it,
+    /// so call this only while none of the run's payments is in flight.
+    pub(crate) async fn wait_for_ledger(&self, wanted: u32) -> Step {
+        let (mut seen, mut since) = (0, Instant::now());
+        self.release().await;
+        loop {
+            if self.is_instant() {
+                self.rpc()?.sandbox_advance(wanted).await?;
+            }
+            let latest = self.follow().await?;
+            if latest >= wanted {
+                return self.hold().await;
+            }
+            if latest > seen {
+                (seen, since) = (latest, Instant::now());
+            }
+            // Another run's hold on a sandbox lapses within a minute.
+            let patience = if self.is_instant() {
+                STALE * 2
+            } else {
+                STALE + self.ledger_time()
+            };
+            if since.elapsed() > patience {
+                let seconds = patience.as_secs();
+                return Err(Halt::harness(format!(
+                    "the tester's RPC is stalled: no new ledger for {seconds} s"
+                )));
+            }
+            self.pause().await;
+        }
+    }
+
+    /// Waits a fraction of a ledger.
+    pub(crate) async fn pause(&self) {
+        sleep(
+            (self.ledger_time() / 10).clamp(Duration::from_millis(25), Duration::from_millis(500)),
+        )
+        .await;
+    }
+
+    pub(super) fn ledger_time(&self) -> Duration {
+        match self.chain.get().and_then(|chain| chain.sandbox.as_ref()) {
+            Some(sandbox) if sandbox.instant => Duration::ZERO,
+            Some(SandboxInfo {
+                ledger_ms: Some(ms),
+                ..
+            }) => Duration::from_millis(*ms),
+            _ => PUBLIC_LEDGER_TIME,
+        }
+    }
+
+    pub(super) async fn connect(&self) -> Step {
+        if self.config.options.chainless {
+            return Ok(());
+        }
+        let url = match (&self.config.rpc_url, self.config.network.parse()) {
+            (Some(url), Ok(_)) => url.as_str(),
+            (None, Ok(Network::Testnet)) => TESTNET_RPC_URL,
+            _ if self.config.options.read_only || self.config.options.keyless => {
+                return Err(Halt::configuration(
+                    "only testnet has a default RPC; pass --rpc-url",
+                ));
+            }
+            _ => return self.refuse_real_money(),
+        };
+        let rpc = Rpc::new(url)?;
+        rpc.require_network(self.network()).await?;
+        let sandbox = rpc.sandbox_info().await?;
+        self.state().record.run.sandbox = sandbox.is_some();
+        self.chain.get_or_init(|| Chain { rpc, sandbox });
+        Ok(())
+    }
+
+    pub(super) fn refuse_real_money(&self) -> Step {
+        match self.config.network.parse() {
+            Ok(Network::Testnet) => Ok(()),
+            _ => Err(Halt::configuration(format!(
+                "paying on {} is refused: Counterfoil pays on stellar:testnet and its sandbox only, never on pubnet; use --read-only",
+                self.config.network
+            ))),
+        }
+    }
+
+    /// Keeps other runs from advancing an instant sandbox past this run's payments.
+    pub(super) async fn hold(&self) -> Step {
+        if self.is_instant() {
+            let renewal = self.state().hold.clone().unwrap_or(json!({}));
+            let hold = self.rpc()?.call("sandbox_hold", renewal).await?;
+            self.state().hold = Some(hold);
+        }
+        Ok(())
+    }
+
+    /// A hold that cannot be released lapses by itself, so failure is ignored.
+    pub(super) async fn release(&self) {
+        let hold = self.state().hold.take();
+        if let (Some(hold), Ok(rpc)) = (hold, self.rpc()) {
+            let _ = timeout(
+                Duration::from_secs(2),
+                rpc.call::<Value>("sandbox_release", hold),
+            )
+            .await;
+        }
+    }
+
+    /// Adds a ledger to the range, unless another probe has already or the range was rewound.
+    fn absorb(&self, ledger: &Ledger) -> Step {
+        let state = &mut *self.state();
+        let Some(range) = state
+            .record
+            .run
+            .ledgers
+            .as_mut()
+            .filter(|it| it.last + 1 == ledger.sequence)
+        else {
+            return Ok(());
+        };
+        if hex::encode(ledger.previous_hash) != range.last_hash {
+            return Err(Halt::harness(
+                "the tester's RPC changed to another chain during the run",
+            ));
+        }
+        let ours = ledger
+            .transactions
+            .iter()
+            .filter(|it| state.sweep.concern(ledger.sequence, it) == Concern::Settlement);
+        let ours: Option<Vec<_>> = ours
+            .map(|it| settlement(it, ledger.sequence, ledger.hash))
+            .collect();
+        let ours =
+            ours.ok_or_else(|| Halt::harness("the tester's RPC left out a transaction's meta"))?;
+        state.record.settlements.extend(ours);
+        range.last = ledger.sequence;
+        range.last_hash = hex::encode(ledger.hash);
+        range.last_closed_at = closed_at(ledger);
+        Ok(())
+    }
+}
+
+fn closed_at(ledger: &Ledger) -> DateTime<Utc> {
+    let seconds = ledger.close_time.try_into().ok();
+    seconds
+        .and_then(DateTime::from_timestamp_secs)
+        .unwrap_or_default()
+}

@@ -1,0 +1,304 @@
+//! One run in progress: the record being written, and the means to add to it.
+//!
+//! A suite goes through these steps, of which only the first is compulsory:
+//! 1. [`Session::opening`] sends the first unpaid request and reaches the chain.
+//! 2. [`Session::admit`] checks the plan against the spend cap.
+//! 3. [`Session::prepare_helper`] readies the helper accounts.
+//! 4. [`Session::open_range`] fixes the first ledger. The accounts are now final.
+//! 5. [`Session::draft`], [`Session::commit`] and [`Session::send`] make payments.
+
+mod accounts;
+mod chain;
+mod http;
+mod payments;
+mod privacy;
+mod resolution;
+
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+use chrono::{DateTime, SubsecRound, Utc};
+use counterfoil_checks::{
+    Sweep, WHOLE_RUN, awaits_probe, judge, plan, plan_with_needs, tool, worst_case_prices,
+};
+use counterfoil_record::{Account, LedgerRange, Obstacle, Reading, Record, Run, Status};
+use counterfoil_wire::stellar::{DECIMALS, Keypair, Network, random_bytes};
+use serde::Serialize;
+use stellar_xdr::{ScAddress, SorobanTransactionData};
+use url::Url;
+
+pub(crate) use http::{Answer, Outgoing};
+pub(crate) use payments::{Draft, Signed};
+
+use crate::halt::{Halt, Step};
+use crate::spend::in_cap_units;
+use crate::{Config, Forecast, InvalidConfig, Observer, Progress};
+
+/// Which probe of which check a piece of evidence belongs to.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Probe {
+    pub(crate) check: &'static str,
+    pub(crate) label: &'static str,
+}
+
+impl Probe {
+    pub(crate) fn new(check: &'static str, label: &'static str) -> Self {
+        Self { check, label }
+    }
+}
+
+pub(crate) struct Session<'a> {
+    pub(crate) config: Config,
+    pub(crate) target: Url,
+    observer: &'a dyn Observer,
+    privacy: privacy::Privacy,
+    transport: http::Transport,
+    chain: OnceLock<chain::Chain>,
+    state: Mutex<State>,
+}
+
+/// What concurrent probes share. The lock is never held across an `await`.
+struct State {
+    record: Record,
+    sweep: Sweep,
+    /// The range as it was opened, to go back to when ledgers must be read again.
+    empty_range: Option<LedgerRange>,
+    newest_ledger: u32,
+    /// Whether the record lists a payment that the observer has not stored.
+    unsaved_payment: bool,
+    attempts: BTreeMap<&'static str, u32>,
+    helpers: Vec<Keypair>,
+    decimals: u32,
+    /// The longest that an ordinary payment of this run lives, in ledgers.
+    lifetime: u32,
+    /// Resources from a simulation that worked, for payments that cannot be simulated.
+    resources: Option<SorobanTransactionData>,
+    last_answer: tokio::time::Instant,
+    hold: Option<serde_json::Value>,
+    shown: BTreeMap<String, Status>,
+}
+
+impl<'a> Session<'a> {
+    pub(crate) fn new(
+        mut config: Config,
+        observer: &'a dyn Observer,
+    ) -> Result<Self, InvalidConfig> {
+        let target = config.settle()?;
+        let privacy = privacy::Privacy::new(&config, &target);
+        let payer = config
+            .keys
+            .payer
+            .as_ref()
+            .filter(|_| !config.options.read_only);
+        let run = Run {
+            id: hex::encode(random_bytes::<16>()),
+            suite: config.suite,
+            target: privacy.url(&target),
+            network: config.network.clone(),
+            sandbox: false,
+            options: privacy.options(&config.options),
+            started_at: now(),
+            finished_at: now(),
+            incomplete: true,
+            accounts: payer
+                .map(|key| account(key, "payer", Vec::new()))
+                .into_iter()
+                .collect(),
+            ledgers: None,
+        };
+        let state = State {
+            record: Record::new(tool(), run),
+            sweep: Sweep::default(),
+            empty_range: None,
+            newest_ledger: 0,
+            unsaved_payment: false,
+            attempts: BTreeMap::new(),
+            helpers: Vec::new(),
+            decimals: DECIMALS,
+            lifetime: 0,
+            resources: None,
+            last_answer: tokio::time::Instant::now(),
+            hold: None,
+            shown: BTreeMap::new(),
+        };
+        Ok(Self {
+            transport: http::Transport::new(&config, &target)?,
+            config,
+            target,
+            observer,
+            privacy,
+            chain: OnceLock::new(),
+            state: Mutex::new(state),
+        })
+    }
+
+    /// Makes the run's first probe while connecting to the chain. Every nonce
+    /// commits to that probe, so it is made once and before any other.
+    pub(crate) async fn opening(&self, probe: Probe, request: Outgoing) -> Answer {
+        self.stage("asking for the terms");
+        let (answer, connected) = tokio::join!(self.fetch(probe, request), self.connect());
+        self.attempt(WHOLE_RUN, connected);
+        self.show_verdicts();
+        answer
+    }
+
+    /// Runs a check's probes if its judge is waiting for them, and records what stops them.
+    pub(crate) async fn probe<T>(
+        &self,
+        check: &'static str,
+        probes: impl Future<Output = Step<T>>,
+    ) -> Option<T> {
+        if !self.awaits(check) {
+            return None;
+        }
+        let outcome = self.attempt(check, probes.await);
+        self.show_verdicts();
+        outcome
+    }
+
+    /// Whether a check applies, and still lacks evidence.
+    pub(crate) fn awaits(&self, check: &str) -> bool {
+        self.with_record(|record| awaits_probe(record, check))
+    }
+
+    /// Whether a check is selected, or a selected one builds on it.
+    pub(crate) fn plans(&self, check: &str) -> bool {
+        self.with_record(|record| plan_with_needs(&record.run).iter().any(|it| it.id == check))
+    }
+
+    /// The value of a step, or else `None` with the obstacle recorded against a check.
+    pub(crate) fn attempt<T>(&self, check: &str, step: Step<T>) -> Option<T> {
+        if let Err(Halt::Obstacle(kind, detail)) = &step {
+            let (check, detail) = (check.to_owned(), self.privacy.text(detail));
+            self.state().record.obstacles.push(Obstacle {
+                check,
+                kind: *kind,
+                detail,
+            });
+        }
+        step.ok()
+    }
+
+    /// Records chain state for a judge to read.
+    pub(crate) fn record_reading(&self, probe: Probe, value: &impl Serialize) {
+        let readings = &mut self.state().record.readings;
+        readings.push(Reading {
+            id: format!("r{}", readings.len() + 1),
+            check: probe.check.to_owned(),
+            probe: probe.label.to_owned(),
+            value: serde_json::to_value(value).expect("a reading has a JSON form"),
+        });
+    }
+
+    pub(crate) fn with_record<T>(&self, read: impl FnOnce(&Record) -> T) -> T {
+        read(&self.state().record)
+    }
+
+    /// The paying account. Judges skip paying checks in a run that has none.
+    pub(crate) fn payer(&self) -> Step<&Keypair> {
+        let payer = self
+            .config
+            .keys
+            .payer
+            .as_ref()
+            .filter(|_| !self.config.options.read_only);
+        payer.ok_or_else(|| Halt::configuration("there is no account key to sign with"))
+    }
+
+    /// The run's Stellar network. On any other, the chain is never reached.
+    pub(crate) fn network(&self) -> Network {
+        self.config.network.parse().unwrap_or(Network::Testnet)
+    }
+
+    /// Checks the whole plan at this price against the spend cap, before anything is signed.
+    pub(crate) async fn admit(&self, token: &ScAddress, price: i128) -> Step {
+        self.refuse_real_money()?;
+        let decimals = self.decimals(token).await?;
+        self.state().decimals = decimals;
+        let payments = self.with_record(worst_case_prices);
+        self.config
+            .cap
+            .admit(in_cap_units(price, decimals), payments)
+    }
+
+    pub(crate) fn forecast(&self, price: Step<Option<(i128, String)>>) -> Forecast {
+        let worst_case_prices = self.with_record(worst_case_prices);
+        let admitted = price.clone().and_then(|price| match price {
+            Some((price, _)) => self.config.cap.admit(price, worst_case_prices),
+            None => Ok(()),
+        });
+        Forecast {
+            plan: self.with_record(|record| plan(&record.run)),
+            worst_case_prices: if self.config.options.read_only {
+                0
+            } else {
+                worst_case_prices
+            },
+            price: price.unwrap_or_default(),
+            problem: admitted
+                .err()
+                .filter(|_| !self.config.options.read_only)
+                .map(|halt| match halt {
+                    Halt::Obstacle(_, detail) => self.privacy.text(&detail),
+                    Halt::Answered => "the target did not answer with a 402".to_owned(),
+                }),
+        }
+    }
+
+    pub(crate) fn stage(&self, stage: &str) {
+        self.observer.progress(Progress::Stage(stage));
+    }
+
+    /// Judges the record as it stands and hands it to the observer.
+    pub(crate) fn save(&self) -> io::Result<()> {
+        let mut state = self.state();
+        state.record.run.finished_at = now();
+        judge(&state.record).store(&mut state.record);
+        self.observer.save(&state.record)?;
+        state.unsaved_payment = false;
+        Ok(())
+    }
+
+    pub(crate) async fn close(self, finished: bool) -> io::Result<Record> {
+        self.state().record.run.incomplete = !finished;
+        let saved = self.save();
+        self.release().await;
+        saved?;
+        Ok(self
+            .state
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner)
+            .record)
+    }
+
+    fn show_verdicts(&self) {
+        let mut state = self.state();
+        let mut news = judge(&state.record).checks;
+        // A skip may yet turn into a verdict, once what it waits for has happened.
+        news.retain(|it| !it.pending && it.result.status != Status::Skip);
+        news.retain(|it| {
+            state.shown.insert(it.result.id.clone(), it.result.status) != Some(it.result.status)
+        });
+        drop(state);
+        for judged in news {
+            self.observer.progress(Progress::Verdict(&judged.result));
+        }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn account(key: &Keypair, role: &str, setup: Vec<String>) -> Account {
+    Account {
+        address: key.address(),
+        role: role.to_owned(),
+        setup,
+    }
+}
+
+fn now() -> DateTime<Utc> {
+    Utc::now().trunc_subsecs(3)
+}

@@ -1,0 +1,177 @@
+//! Probes that need no key: X402-22 to -24.
+
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use counterfoil_checks::x402::{Offer, Simulation, probe};
+use counterfoil_record::FailureKind;
+use counterfoil_wire::authorization::Transfer;
+use counterfoil_wire::x402::{PAYMENT_SIGNATURE, VERSION, encode_header};
+use futures::future::join_all;
+use serde_json::json;
+use stellar_xdr::{ContractDataDurability, LedgerKey, LedgerKeyContractData, ScVal};
+use url::Url;
+
+use crate::halt::{Halt, Step};
+use crate::session::{Answer, Outgoing, Probe, Session};
+
+pub(super) async fn probe(session: &Session<'_>, opening: &Answer, offer: Option<&Offer>) {
+    session.stage("probing the paywall");
+    tokio::join!(
+        session.probe("X402-22", simulate(session, offer)),
+        session.probe("X402-23", malformed(session, &opening.request, offer)),
+        session.probe("X402-24", variants(session, &opening.request)),
+    );
+}
+
+async fn simulate(session: &Session<'_>, offer: Option<&Offer>) -> Step {
+    let offer = offer.ok_or(Halt::Answered)?;
+    let instance = LedgerKey::ContractData(LedgerKeyContractData {
+        contract: offer.token.clone(),
+        key: ScVal::LedgerKeyContractInstance,
+        durability: ContractDataDurability::Persistent,
+    });
+    let simulation = if session
+        .rpc()?
+        .ledger_entries(&[instance])
+        .await?
+        .entries
+        .is_empty()
+    {
+        Simulation::NoToken
+    } else if let Err(failure) = session.balance(&offer.token, &offer.pay_to).await? {
+        Simulation::Fails(failure.error)
+    } else if let Ok(payer) = session.payer() {
+        // Paying oneself shows up whatever is wrong on the payer's side.
+        session.require_funds(&offer.token, offer.price).await?;
+        let transfer = offer.transfer_from(payer.sc_address());
+        let to_self = Transfer {
+            to: payer.sc_address(),
+            ..transfer.clone()
+        };
+        session.query(to_self.to_call()).await?.map_err(|failure| {
+            Halt::setup(format!(
+                "the payer {} cannot spend the asset: {failure}",
+                payer.address()
+            ))
+        })?;
+        match session.query(transfer.to_call()).await? {
+            Ok(_) => Simulation::Succeeds,
+            Err(failure) => Simulation::Fails(failure.error),
+        }
+    } else {
+        Simulation::Receivable
+    };
+    let simulation = match simulation {
+        // The rest is an event log.
+        Simulation::Fails(error) => Simulation::Fails(error.chars().take(200).collect()),
+        other => other,
+    };
+    session.record_reading(Probe::new("X402-22", probe::SIMULATION), &simulation);
+    Ok(())
+}
+
+async fn malformed(session: &Session<'_>, request: &Outgoing, offer: Option<&Offer>) -> Step {
+    let junk_transaction = offer.map(|offer| {
+        encode_header(&json!({
+            "x402Version": VERSION,
+            "resource": offer.challenge.resource,
+            "accepted": offer.terms,
+            "payload": {"transaction": STANDARD.encode("not a transaction")},
+        }))
+    });
+    let headers = [
+        "not base64!".to_owned(),
+        STANDARD.encode("not JSON"),
+        STANDARD.encode("{}"),
+    ];
+    let headers = headers.into_iter().chain(junk_transaction);
+    let sends = probe::MALFORMED
+        .into_iter()
+        .zip(headers)
+        .map(|(label, header)| {
+            session.ask(
+                Probe::new("X402-23", label),
+                request.with_header(PAYMENT_SIGNATURE, header),
+            )
+        });
+    let broke =
+        |it: &Answer| matches!(it.result, Err(FailureKind::Dropped)) || it.status() == Some(502);
+    if join_all(sends).await.iter().any(broke) {
+        session
+            .ask(Probe::new("X402-23", probe::UNPAID), request.clone())
+            .await;
+    }
+    Ok(())
+}
+
+async fn variants(session: &Session<'_>, request: &Outgoing) -> Step {
+    let browser = request
+        .with_header("accept", "text/html,application/xhtml+xml,*/*;q=0.8")
+        .with_header(
+            "user-agent",
+            "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0",
+        );
+    let paths = path_variants(&request.url).map(|url| {
+        url.map(|url| Outgoing {
+            url,
+            ..request.clone()
+        })
+    });
+    let requests = probe::VARIANTS
+        .into_iter()
+        .zip([Some(browser)].into_iter().chain(paths));
+    let sends = requests
+        .filter_map(|(label, request)| Some(session.ask(Probe::new("X402-24", label), request?)));
+    join_all(sends).await;
+    Ok(())
+}
+
+/// The URL with its last slash doubled, its trailing slash toggled, and a letter percent-encoded.
+fn path_variants(url: &Url) -> [Option<Url>; 3] {
+    let path = url.path();
+    let (parent, name) = path
+        .trim_end_matches('/')
+        .rsplit_once('/')
+        .unwrap_or_default();
+    let slash = if path.ends_with('/') { "/" } else { "" };
+    let doubled = Some(format!("{parent}//{name}{slash}"));
+    let toggled = match path.strip_suffix('/') {
+        Some(bare) => (!bare.is_empty()).then(|| bare.to_owned()),
+        None => Some(format!("{path}/")),
+    };
+    let first = name.chars().next().filter(char::is_ascii_alphanumeric);
+    let encoded =
+        first.map(|letter| format!("{parent}/%{:02X}{}{slash}", letter as u8, &name[1..]));
+    [doubled, toggled, encoded].map(|path| {
+        let mut variant = url.clone();
+        variant.set_path(&path?);
+        Some(variant)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn variants_change_the_path_alone() {
+        let paths = |url: &str| {
+            path_variants(&url.parse().unwrap())
+                .map(|it| it.map(|url| url[url::Position::BeforePath..].to_owned()))
+        };
+        let some = |path: &str| Some(path.to_owned());
+        assert_eq!(
+            paths("http://127.0.0.1/api/quote?a=b"),
+            [
+                some("/api//quote?a=b"),
+                some("/api/quote/?a=b"),
+                some("/api/%71uote?a=b")
+            ]
+        );
+        assert_eq!(
+            paths("http://127.0.0.1/q/"),
+            [some("//q/"), some("/q"), some("/%71/")]
+        );
+        assert_eq!(paths("http://127.0.0.1/"), [some("///"), None, None]);
+    }
+}

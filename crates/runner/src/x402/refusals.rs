@@ -1,0 +1,160 @@
+//! Payments that are wrong in one way: X402-07 to -10, -30 and -31.
+
+use counterfoil_checks::x402::probe;
+use counterfoil_wire::authorization::{sign_entry, sponsored_transaction};
+use counterfoil_wire::stellar::{Keypair, parse_address};
+use futures::FutureExt as _;
+use futures::future::{BoxFuture, join_all};
+
+use super::buyer::{Buyer, Prepared, Purchase, settlement_failed};
+use crate::halt::Step;
+use crate::session::Probe;
+use crate::tamper::{EXPIRED_BY, flip_entry_signature};
+
+pub(super) async fn probe(buyer: &Buyer<'_>, purchase: &Purchase, bystander: &Step<Keypair>) {
+    let session = buyer.session;
+    // First, while the replayed payment would still be valid if it had not been spent.
+    let replay = session.send_bad(
+        Probe::new("X402-08", probe::REPLAY),
+        purchase.answer.request.clone(),
+        &purchase.payment,
+    );
+    session.probe("X402-08", replay).await;
+
+    let mut builders: Vec<(&str, BoxFuture<Step<Option<Prepared>>>)> = vec![
+        ("X402-07", corrupted(buyer).boxed()),
+        ("X402-09", underpaid(buyer, "X402-09", false).boxed()),
+        ("X402-10", expired(buyer).boxed()),
+        (
+            "X402-30",
+            misdirected(buyer, "X402-30", bystander, false).boxed(),
+        ),
+        ("X402-30", other_asset(buyer).boxed()),
+        ("X402-30", excess(buyer).boxed()),
+        ("X402-31", underpaid(buyer, "X402-31", true).boxed()),
+        (
+            "X402-31",
+            misdirected(buyer, "X402-31", bystander, true).boxed(),
+        ),
+    ];
+    builders.retain(|(check, _)| session.awaits(check));
+    let built = builders
+        .into_iter()
+        .map(|(check, build)| build.map(|step| session.attempt(check, step).flatten()));
+    let prepared: Vec<Prepared> = join_all(built).await.into_iter().flatten().collect();
+
+    let send = async |it: &Prepared| {
+        let answer = session
+            .send_bad(it.probe, it.request.clone(), &it.payment)
+            .await;
+        session.attempt(it.probe.check, answer)
+    };
+    let answers = join_all(prepared.iter().map(&send)).await;
+    // One that got as far as settlement may only have lost its turn to another, so it goes again alone.
+    for (payment, answer) in prepared.iter().zip(answers) {
+        if answer.as_ref().is_some_and(settlement_failed) {
+            send(payment).await;
+        }
+    }
+}
+
+async fn corrupted(buyer: &Buyer<'_>) -> Step<Option<Prepared>> {
+    let order = buyer.order("X402-07", probe::CORRUPTED).await?;
+    // One flipped byte can be repaired by trial, so the whole price is at risk.
+    let draft = buyer.draft(&order, order.offer.price).await?;
+    let mut entry = draft.sign(&order.signer, order.transfer.invocation(), buyer.lifetime);
+    flip_entry_signature(&mut entry);
+    let transaction = buyer.session.priced_alike(
+        sponsored_transaction(order.transfer.to_call(), vec![entry]),
+        &draft,
+    )?;
+    Ok(Some(buyer.wrap(order, draft, transaction)))
+}
+
+async fn expired(buyer: &Buyer<'_>) -> Step<Option<Prepared>> {
+    let order = buyer.order("X402-10", probe::EXPIRED).await?;
+    let draft = buyer.draft(&order, 0).await?;
+    let expiry = draft.ledger.saturating_sub(EXPIRED_BY);
+    let entry = sign_entry(
+        order.transfer.invocation(),
+        &order.signer,
+        draft.nonce,
+        expiry,
+        buyer.session.network(),
+    );
+    let transaction = buyer.session.priced_alike(
+        sponsored_transaction(order.transfer.to_call(), vec![entry]),
+        &draft,
+    )?;
+    Ok(Some(buyer.wrap(order, draft, transaction)))
+}
+
+async fn underpaid(
+    buyer: &Buyer<'_>,
+    check: &'static str,
+    edit_terms: bool,
+) -> Step<Option<Prepared>> {
+    let mut order = buyer.order(check, probe::HALF).await?;
+    order.transfer.amount /= 2;
+    if order.transfer.amount == 0 {
+        return Ok(None);
+    }
+    if edit_terms {
+        order.accepted.amount = order.transfer.amount.to_string();
+    }
+    buyer.sign(order).await.map(Some)
+}
+
+async fn misdirected(
+    buyer: &Buyer<'_>,
+    check: &'static str,
+    bystander: &Step<Keypair>,
+    edit_terms: bool,
+) -> Step<Option<Prepared>> {
+    let bystander = bystander.clone()?;
+    let mut order = buyer.order(check, probe::OTHER_RECIPIENT).await?;
+    order.transfer.to = bystander.sc_address();
+    if edit_terms {
+        order.accepted.pay_to = bystander.address();
+    }
+    buyer.sign(order).await.map(Some)
+}
+
+/// Pays in XLM, which every account holds and can receive, unless that is the asset asked for.
+async fn other_asset(buyer: &Buyer<'_>) -> Step<Option<Prepared>> {
+    let mut order = buyer.order("X402-30", probe::OTHER_ASSET).await?;
+    let network = buyer.session.network();
+    let other = if order.accepted.asset == network.xlm() {
+        network.usdc()
+    } else {
+        network.xlm()
+    };
+    order.transfer.token = parse_address(other).expect("a built-in asset has a valid address");
+    let possible = buyer.session.query(order.transfer.to_call()).await?.is_ok();
+    if !possible
+        || !buyer
+            .session
+            .config
+            .cap
+            .allows_payment(order.transfer.amount)
+    {
+        buyer.session.record_reading(
+            order.probe,
+            &"no other token can be paid to this recipient within the cap",
+        );
+        return Ok(None);
+    }
+    buyer.sign(order).await.map(Some)
+}
+
+async fn excess(buyer: &Buyer<'_>) -> Step<Option<Prepared>> {
+    let mut order = buyer.order("X402-30", probe::EXCESS).await?;
+    order.transfer.amount = order.transfer.amount.saturating_add(1);
+    if !buyer.session.affords(order.transfer.amount) {
+        buyer
+            .session
+            .record_reading(order.probe, &"it is above --max-payment");
+        return Ok(None);
+    }
+    buyer.sign(order).await.map(Some)
+}
