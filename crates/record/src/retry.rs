@@ -9,6 +9,9 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// The target of a run whose client was given no name.
+pub const UNNAMED_CLIENT: &str = "client";
+
 /// What a retry run observed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

@@ -1,5 +1,6 @@
 //! The evidence page of one record. It leads with what `verify` found.
 
+use counterfoil_record::retry::RetryChain;
 use counterfoil_record::{Record, Settlement, Transfer};
 use counterfoil_verify::{Chain, Conclusion, Verification, Via};
 use counterfoil_wire::stellar::{Network, to_decimal};
@@ -117,6 +118,13 @@ fn facts(verification: &Verification, record: &Record) -> Vec<[Inline; 2]> {
 }
 
 fn chain(chain: Chain, record: &Record) -> Inline {
+    if record
+        .retry
+        .as_ref()
+        .is_some_and(|it| it.chain == RetryChain::None)
+    {
+        return "None: payments were counted, not settled".into();
+    }
     let claimed = match record.run.sandbox {
         true => "A local sandbox, not the public testnet".into(),
         false => Inline::from("The record names ") + code(clip(&record.run.network, 80)),

@@ -1,17 +1,26 @@
 //! The exchanges behind a check, abridged. The record has them whole.
 
-use counterfoil_record::{CheckResult, Exchange, Headers, Record};
+use counterfoil_checks::retry::{Identity, check_of};
+use counterfoil_record::retry::{Attempt, Call};
+use counterfoil_record::{CheckResult, Exchange, Headers, Record, plain};
 use counterfoil_wire::x402;
+use serde_json::{Value, json};
 
 use crate::markdown::{Document, text};
 use crate::words::{clip, count};
 
 const EXCHANGES: usize = 12;
+const CALLS: usize = 40;
 const HEADERS: usize = 30;
 const HEADER_CHARACTERS: usize = 160;
 const BODY_CHARACTERS: usize = 1200;
 
 pub(crate) fn write(page: &mut Document, record: &Record, check: &CheckResult) {
+    let attempts = record.retry.iter().flat_map(|retry| &retry.attempts);
+    let mut attempts = attempts.filter(|attempt| check_of(attempt.mode).id == check.id);
+    if let Some(last) = attempts.next_back() {
+        page.fold(|page| page.listing("text", &calls(last).join("\n")));
+    }
     let cited = |exchange: &&Exchange| check.evidence.contains(&exchange.id);
     let exchanges: Vec<_> = record.exchanges.iter().filter(cited).collect();
     if exchanges.is_empty() {
@@ -26,6 +35,40 @@ pub(crate) fn write(page: &mut Document, record: &Record, check: &CheckResult) {
             page.paragraph(text(format!("The record has {rest}.")));
         }
     });
+}
+
+/// What a client asked of the facilitator, one call a line.
+fn calls(attempt: &Attempt) -> Vec<String> {
+    let line = |call: &Call| {
+        let payment = call.payment.as_ref().and_then(Identity::of);
+        let payment = payment.map(|it| format!(" {}", clip(&it.label(), HEADER_CHARACTERS)));
+        let hung_up = call
+            .hung_up_ms
+            .map(|at| format!("; the client hung up at {at} ms"));
+        let [route, answer] = [json!(call.route), json!(call.answer)].map(name);
+        format!(
+            "{:>6} ms  {route}{} -> {answer}{}",
+            call.at_ms,
+            payment.unwrap_or_default(),
+            hung_up.unwrap_or_default(),
+        )
+    };
+    let mut lines = vec![format!("* mode {}", attempt.mode)];
+    lines.extend(attempt.calls.iter().take(CALLS).map(line));
+    if attempt.calls.len() > CALLS {
+        lines.push("…".to_owned());
+    }
+    lines.push(format!("* the client's end: {}", json!(attempt.ending)));
+    lines.iter().map(|line| bounded(line)).collect()
+}
+
+/// The word that the record has for a variant.
+fn name(variant: Value) -> String {
+    variant.as_str().unwrap_or_default().to_owned()
+}
+
+fn bounded(line: &str) -> String {
+    plain(&clip(line, BODY_CHARACTERS))
 }
 
 /// As `curl -v` shows them. Each line has its mark, so a body cannot pose as anything else.
@@ -49,7 +92,7 @@ fn lines(exchange: &Exchange) -> Vec<String> {
         for (name, value) in response.headers.0.iter().take(HEADERS) {
             let is_x402 = ["payment-required", "payment-response"].contains(&&*name.to_lowercase());
             if is_x402 && let Ok(json) = x402::decode_header(value) {
-                lines.push(format!("* {name}, decoded: {}", serde_json::json!(json)));
+                lines.push(format!("* {name}, decoded: {}", json!(json)));
             }
         }
     } else {
@@ -57,8 +100,7 @@ fn lines(exchange: &Exchange) -> Vec<String> {
         let cause = cause.map_or("the run ended first", |failure| &failure.detail);
         lines.push(format!("* no answer: {cause}"));
     }
-    let bounded = |line: String| counterfoil_record::plain(&clip(&line, BODY_CHARACTERS));
-    lines.into_iter().map(bounded).collect()
+    lines.iter().map(|line| bounded(line)).collect()
 }
 
 fn message(mark: char, start: String, headers: &Headers, body: Option<&str>) -> Vec<String> {

@@ -1,5 +1,6 @@
 //! One module per command.
 
+mod action;
 mod attest;
 mod completions;
 mod findings;
@@ -35,12 +36,16 @@ pub(crate) enum Command {
     Wallet(wallet::Args),
     /// Print a tab-completion script for a shell
     Completions(completions::Args),
+    /// What action.yml runs
+    #[command(hide = true)]
+    Action,
 }
 
 impl Command {
     pub(crate) async fn run(self) -> anyhow::Result<Exit> {
         match self {
             Self::Retry(args) => retry::run(args).await,
+            Self::Action => action::run().await,
             Self::Keygen(args) => keygen::run(args),
             Self::Report(args) => report::run(args).await,
             Self::Findings(args) => findings::run(args).await,

@@ -1,6 +1,7 @@
 //! The disclosure file: whose operator has agreed to be named.
 
-use counterfoil_record::Suite;
+use counterfoil_record::retry::UNNAMED_CLIENT;
+use counterfoil_record::{Run, Suite};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
@@ -105,10 +106,11 @@ pub(super) struct Address {
 }
 
 impl Address {
-    pub(super) fn of(suite: Suite, target: &str) -> Self {
-        match suite {
-            Suite::Retry => Self::verbatim(target),
-            _ => Self::of_url(target),
+    /// Clients with no name cannot be told to be the same, and one must not clear another.
+    pub(super) fn of(run: &Run) -> Self {
+        match run.suite {
+            Suite::Retry if run.target == UNNAMED_CLIENT => Self::verbatim(&run.id),
+            _ => Self::of_url(&run.target),
         }
     }
 
@@ -168,7 +170,7 @@ mod tests {
                 ("https://api.tides.example:8443/v1", false),
                 ("https://api.tides.example.org/v1", false),
             ] {
-                let entry = disclosure.covering(&Address::of(Suite::X402, target));
+                let entry = disclosure.covering(&Address::of_url(target));
                 assert_eq!(entry.is_some(), covered, "{target}");
             }
         }

@@ -53,6 +53,8 @@ pub(super) enum Chain {
     /// network other than Stellar's.
     Other,
     Sandbox,
+    /// Clients tested against a facilitator that only counts payments.
+    None,
 }
 
 /// The results on one chain.
@@ -117,11 +119,11 @@ pub(super) struct CheckCount {
 /// Whether clients pay twice when a settlement's answer goes wrong.
 #[derive(Debug, Serialize, JsonSchema)]
 pub(super) struct RetrySafety {
-    /// The percentage, rounded down, of judged pairs of client and fault that did not fail.
+    /// The percentage, rounded down, of judged pairs of client and mode that did not fail.
     pub(super) index: u32,
     pub(super) clients: Standings,
-    /// Every fault that some client was judged on.
-    pub(super) faults: Vec<CheckCount>,
+    /// Every mode that some client was judged on.
+    pub(super) modes: Vec<CheckCount>,
 }
 
 /// A service or client named with its operator's permission.

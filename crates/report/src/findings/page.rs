@@ -69,6 +69,10 @@ fn write_chain(page: &mut Document, findings: &ChainFindings) {
             "Runs on another network, or confirmed only by an RPC or validator that the \
              publisher supplied.",
         ),
+        Chain::None => (
+            "No chain",
+            "Clients tested against a facilitator that only counts payments.",
+        ),
         Chain::Sandbox => (
             "Sandbox",
             "Runs on a local ledger. They show how code behaves, not how a deployed service does.",
@@ -128,13 +132,13 @@ fn write_retry_safety(page: &mut Document, retry: &RetrySafety) {
     } = retry.clients;
     page.paragraph(
         text(format!("{} of 100.", retry.index)).strong()
-            + " The share of judged faults that a client came through safely. "
+            + " The share of judged modes that a client came through safely. "
             + text(format!(
                 "{} tested: {conformant} safe, {failing} failing, {partly_tested} partly tested.",
                 count(tested, "client"),
             )),
     );
-    chart(page, &retry.faults);
+    chart(page, &retry.modes);
 }
 
 fn write_named(page: &mut Document, named: &Named) {

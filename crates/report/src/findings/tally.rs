@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 
+use counterfoil_record::retry::RetryChain;
 use counterfoil_record::{Digest, Record, Status, Suite};
 use counterfoil_verify::{self as verify, Conclusion, Signer, Verification};
 use counterfoil_wire::stellar::Network;
@@ -97,7 +98,7 @@ impl Tally {
             return Err(Exclusion::Duplicate);
         }
         let suite = record.run.suite;
-        let address = Address::of(suite, &record.run.target);
+        let address = Address::of(&record.run);
         let service = match self.disclosure.covering(&address) {
             Some(place) => Service::Named(place),
             None => Service::Unnamed(address.clone().service()),
@@ -133,8 +134,10 @@ fn verdicts(record: &Record) -> Vec<(CheckName, Status)> {
 /// A run that paid is placed by the verifier's anchor. One that did not has only its trusted
 /// signer's word.
 fn chain(anchor: verify::Chain, record: &Record) -> Chain {
+    let retry_chain = record.retry.as_ref().map(|retry| retry.chain);
     match (anchor, record.run.network.parse()) {
         _ if record.run.sandbox => Chain::Sandbox,
+        _ if retry_chain == Some(RetryChain::None) => Chain::None,
         (verify::Chain::PublicTestnet(_), _) => Chain::Testnet,
         (verify::Chain::Unconfirmed, Ok(Network::Testnet)) => Chain::Testnet,
         (verify::Chain::Unconfirmed, Ok(Network::Pubnet)) => Chain::Pubnet,
@@ -197,13 +200,13 @@ fn on_chain(
 
 fn retry_safety(all: &[Histories]) -> Option<RetrySafety> {
     let is_client = |suite| suite == Suite::Retry;
-    let faults = check_counts(all, is_client);
-    let judged: u32 = faults.iter().map(|it| it.judged).sum();
-    let failing: u32 = faults.iter().map(|it| it.failing).sum();
+    let modes = check_counts(all, is_client);
+    let judged: u32 = modes.iter().map(|it| it.judged).sum();
+    let failing: u32 = modes.iter().map(|it| it.failing).sum();
     Some(RetrySafety {
         index: (100 * (judged - failing)).checked_div(judged)?,
         clients: standings(all, is_client),
-        faults,
+        modes,
     })
 }
 

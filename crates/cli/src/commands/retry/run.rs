@@ -37,7 +37,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
     /// What the record calls your client
-    #[arg(long, default_value = "client")]
+    #[arg(long, default_value = counterfoil_record::retry::UNNAMED_CLIENT)]
     name: String,
     /// Keep the client's command line in the record
     #[arg(long)]

@@ -1,0 +1,91 @@
+name: Counterfoil
+description: Test an x402 or MPP service, or a paying client, and publish a record that anyone can verify
+branding:
+  icon: check-square
+  color: green
+
+inputs:
+  target:
+    description: URL of the service to test. Give this or client-command.
+  suite:
+    description: What the target is. One of x402, mpp-charge, mpp-channel and facilitator.
+    default: x402
+  client-command:
+    description: A client to test for retry safety. It is split into words and run without a shell.
+  pay:
+    description: Pay the target on testnet, with the key in the step's env. Otherwise the run is read-only.
+    default: "false"
+  arguments:
+    description: More flags for the run, such as --method POST. They are split into words.
+  rpc-url:
+    description: The Stellar RPC for the run and for verifying it. Defaults to testnet's public one.
+  seal:
+    description: Add the validators' signatures to a run that paid. Waits for the next checkpoint.
+    default: "true"
+  sign:
+    description: >-
+      Sign the record as this workflow. Needs the permission id-token: write, and puts
+      the workflow's name in a public, permanent log.
+    default: "false"
+  rekor-url:
+    description: The log of a private Sigstore instance.
+  fulcio-url:
+    description: The certificate authority of a private Sigstore instance.
+  trusted-root:
+    description: Path of that instance's trusted_root.json.
+  comment:
+    description: "Keep one comment on the pull request up to date. Needs pull-requests: write."
+    default: "true"
+  name:
+    description: Names the comment and the artifact. Give each use in a workflow its own.
+    default: counterfoil
+  github-token:
+    description: The token to comment with.
+    default: ${{ github.token }}
+  binary:
+    description: Path of a counterfoil that is already installed. Otherwise it is built with cargo.
+
+outputs:
+  outcome:
+    description: conformant, non-conformant or no-verdict
+    value: ${{ steps.run.outputs.outcome }}
+  narrowed:
+    description: true if less than the whole suite ran, as in a read-only run
+    value: ${{ steps.run.outputs.narrowed }}
+  record:
+    description: Path of the record
+    value: ${{ steps.run.outputs.record }}
+
+# Inputs travel only as variables. No expression may appear inside a `run`.
+runs:
+  using: composite
+  steps:
+    - if: inputs.binary == ''
+      shell: bash
+      run: cargo install --locked --path "$GITHUB_ACTION_PATH/crates/cli" --root "$RUNNER_TEMP/counterfoil-install"
+
+    - id: run
+      shell: bash
+      env:
+        INPUT_TARGET: ${{ inputs.target }}
+        INPUT_SUITE: ${{ inputs.suite }}
+        INPUT_CLIENT_COMMAND: ${{ inputs.client-command }}
+        INPUT_PAY: ${{ inputs.pay }}
+        INPUT_ARGUMENTS: ${{ inputs.arguments }}
+        INPUT_RPC_URL: ${{ inputs.rpc-url }}
+        INPUT_SEAL: ${{ inputs.seal }}
+        INPUT_SIGN: ${{ inputs.sign }}
+        INPUT_REKOR_URL: ${{ inputs.rekor-url }}
+        INPUT_FULCIO_URL: ${{ inputs.fulcio-url }}
+        INPUT_TRUSTED_ROOT: ${{ inputs.trusted-root }}
+        INPUT_COMMENT: ${{ inputs.comment }}
+        INPUT_NAME: ${{ inputs.name }}
+        INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}
+        INPUT_BINARY: ${{ inputs.binary }}
+      run: exec "${INPUT_BINARY:-$RUNNER_TEMP/counterfoil-install/bin/counterfoil}" action
+
+    - if: always() && steps.run.outputs.folder != ''
+      uses: actions/upload-artifact@v4
+      with:
+        name: ${{ inputs.name }}
+        path: ${{ steps.run.outputs.folder }}
