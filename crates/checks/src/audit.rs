@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 use base64::Engine as _;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use counterfoil_record::{Digest, Exchange, Instrument, Payment, Record, Settlement, Suite};
-use counterfoil_wire::authorization::transaction_hash;
+use counterfoil_wire::authorization::{address_credentials, transaction_hash, verify_entry};
 use counterfoil_wire::stellar::Network;
+use stellar_xdr::TransactionEnvelope;
 use url::Url;
 
 use crate::binding::nonce;
-use crate::chain::{Settled, stored};
+use crate::chain::{Settled, is_retirement, stored};
 use crate::envelope::{address_entries, envelope_of};
 use crate::sweep::{Concern, Sweep};
 use crate::verdict::quote;
@@ -44,8 +45,9 @@ pub fn audit(record: &Record) -> Audit {
         audit.payment(record, payment);
     }
     let sweep = Sweep::new(record);
+    let envelopes: Vec<_> = record.payments.iter().filter_map(envelope_of).collect();
     for settlement in &record.settlements {
-        audit.settlement(record, settlement, &sweep, network);
+        audit.settlement(record, settlement, &sweep, &envelopes, network);
     }
     audit
 }
@@ -185,6 +187,7 @@ impl Audit {
         record: &Record,
         settlement: &Settlement,
         sweep: &Sweep,
+        payments: &[TransactionEnvelope],
         network: Network,
     ) {
         let name = format!("settlement {}", quote(&settlement.tx_hash));
@@ -207,6 +210,11 @@ impl Audit {
                 "{name} uses none of the run's payments within its range"
             ));
         }
+        if record.run.suite != Suite::Retry && shows_another_expiry(&settled, payments, network) {
+            self.contradicts(format!(
+                "{name} shows that a payment was signed with another expiry"
+            ));
+        }
         match &settled.transfers {
             Ok(events)
                 if events
@@ -221,6 +229,22 @@ impl Audit {
             Err(error) => self.contradicts(format!("{name} lists transfers, but {error}")),
         }
     }
+}
+
+/// Expiries decide how far the range must reach, so a forger would shorten them.
+fn shows_another_expiry(
+    settled: &Settled<'_>,
+    payments: &[TransactionEnvelope],
+    network: Network,
+) -> bool {
+    payments.iter().flat_map(address_entries).any(|(_, ours)| {
+        settled.twins_of(ours).any(|twin| {
+            let expiry = address_credentials(twin).map(|it| it.signature_expiration_ledger);
+            expiry != Some(ours.signature_expiration_ledger)
+                && !is_retirement(twin)
+                && verify_entry(twin, network).is_ok()
+        })
+    })
 }
 
 /// Whether a request holds the payment, or names it by hash, in its body or an encoded header.

@@ -94,9 +94,18 @@ impl<'r> Case<'r> {
             .collect()
     }
 
-    /// The last payment signed for a probe.
+    /// The payment that counts for a probe: one that was spent, or else the last. A forger
+    /// could otherwise bury a settled payment under a later attempt that never was.
     pub(crate) fn payment(&self, probe: &str) -> Result<&'r Payment, Verdict> {
-        self.payments(probe).pop().ok_or_else(|| self.unprobed())
+        let payments = self.payments(probe);
+        let (last, earlier) = payments.split_last().ok_or_else(|| self.unprobed())?;
+        let is_spent = |it: &&&Payment| {
+            matches!(
+                fate_among(self.record(), self.settlements(), it),
+                Fate::Spent(_)
+            )
+        };
+        Ok(earlier.iter().find(is_spent).unwrap_or(last))
     }
 
     /// The requests by which a payment's own check sent it. Replays by other checks are left out.

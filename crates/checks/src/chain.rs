@@ -3,7 +3,8 @@
 use counterfoil_ledger::{Applied, EventsError, TransferEvent, transfers};
 use counterfoil_record::{Instrument, Payment, Record, Settlement, Transfer};
 use counterfoil_wire::authorization::{
-    address_credentials, entry_call, inner_transaction, single_call, transaction_hash,
+    self, address_credentials, entry_call, inner_transaction, single_call, transaction_hash,
+    verify_entry,
 };
 use counterfoil_wire::stellar::{InvalidXdr, Network, decode_xdr, encode_xdr};
 use stellar_xdr::{SorobanAddressCredentials, SorobanAuthorizationEntry, TransactionEnvelope};
@@ -85,8 +86,16 @@ impl<'r> Settled<'r> {
         &self,
         ours: &SorobanAddressCredentials,
     ) -> Option<&SorobanAuthorizationEntry> {
+        self.twins_of(ours).next()
+    }
+
+    /// Every such entry: a decoy may come before the one that counted.
+    pub(crate) fn twins_of(
+        &self,
+        ours: &SorobanAddressCredentials,
+    ) -> impl Iterator<Item = &SorobanAuthorizationEntry> {
         address_entries(&self.applied.envelope)
-            .find(|(_, theirs)| theirs.address == ours.address && theirs.nonce == ours.nonce)
+            .filter(|(_, theirs)| theirs.address == ours.address && theirs.nonce == ours.nonce)
             .map(|(entry, _)| entry)
     }
 
@@ -113,16 +122,21 @@ pub(crate) fn fate_among<'r>(
     let last = record.run.ledgers.as_ref().map_or(0, |range| range.last);
     let fates: Vec<Fate> = address_entries(&envelope)
         .map(|(entry, credentials)| {
-            let user = settled.iter().find_map(|tx| {
-                let twin = tx.twin_of(credentials).filter(|twin| tx.consumed(twin))?;
-                Some((tx.stored, twin.root_invocation == entry.root_invocation))
+            let used = settled.iter().find_map(|tx| {
+                let mut twins = tx.twins_of(credentials).filter(|twin| tx.consumed(twin));
+                // Anyone can write our nonce into an entry, but only we can sign it for another
+                // call. Unless that call is a retirement, the record misstates what was signed.
+                twins.find_map(|twin| match twin {
+                    _ if twin.root_invocation == entry.root_invocation => {
+                        Some(Fate::Spent(tx.stored))
+                    }
+                    _ if verify_entry(twin, network(record)).is_err() => None,
+                    _ if is_retirement(twin) => Some(Fate::Dead),
+                    _ => Some(Fate::Spent(tx.stored)),
+                })
             });
-            match user {
-                Some((stored, true)) => Fate::Spent(stored),
-                Some((_, false)) => Fate::Dead,
-                None if credentials.signature_expiration_ledger <= last => Fate::Dead,
-                None => Fate::Open,
-            }
+            let expired = credentials.signature_expiration_ledger <= last;
+            used.unwrap_or(if expired { Fate::Dead } else { Fate::Open })
         })
         .collect();
     if fates.is_empty() {
@@ -131,6 +145,12 @@ pub(crate) fn fate_among<'r>(
     let spent = fates.iter().find(|fate| matches!(fate, Fate::Spent(_)));
     let open = fates.iter().find(|fate| **fate == Fate::Open);
     *spent.or(open).unwrap_or(&Fate::Dead)
+}
+
+/// Whether an entry uses up its nonce on a transfer from an account to itself.
+pub(crate) fn is_retirement(entry: &SorobanAuthorizationEntry) -> bool {
+    let transfer = entry_call(entry).and_then(|call| authorization::Transfer::try_from(call).ok());
+    entry.root_invocation.sub_invocations.is_empty() && transfer.is_some_and(|it| it.from == it.to)
 }
 
 /// With no nonce, a signed envelope lives until its sequence number is used or

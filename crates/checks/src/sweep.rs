@@ -8,11 +8,11 @@ use std::collections::BTreeSet;
 
 use counterfoil_ledger::Applied;
 use counterfoil_record::{Instrument, Record};
-use counterfoil_wire::authorization::{Transfer, inner_transaction};
-use counterfoil_wire::stellar::{base_address, parse_address};
+use counterfoil_wire::authorization::{Transfer, inner_transaction, verify_entry};
+use counterfoil_wire::stellar::{Network, base_address, parse_address};
 use stellar_xdr::{
     AccountId, HostFunction, InvokeContractArgs, MuxedAccount, OperationBody, ScAddress,
-    SorobanAuthorizedFunction, SorobanAuthorizedInvocation, TransactionEnvelope,
+    SorobanAuthorizationEntry, SorobanAuthorizedFunction, SorobanCredentials, TransactionEnvelope,
 };
 
 use crate::envelope::{
@@ -35,6 +35,7 @@ pub enum Concern {
 /// What to look for in a record's ledger range.
 #[derive(Clone, Debug, Default)]
 pub struct Sweep {
+    network: Option<Network>,
     first: u32,
     nonces: BTreeSet<(ScAddress, i64)>,
     marks: Marks,
@@ -55,6 +56,7 @@ impl Sweep {
     pub fn new(record: &Record) -> Self {
         let accounts = record.run.accounts.iter();
         let mut sweep = Self {
+            network: record.run.network.parse().ok(),
             first: record.run.ledgers.as_ref().map_or(0, |range| range.first),
             accounts: accounts
                 .filter_map(|it| parse_address(&it.address).ok())
@@ -77,10 +79,18 @@ impl Sweep {
     pub fn concern(&self, ledger: u32, transaction: &Applied) -> Concern {
         let envelope = &transaction.envelope;
         if ledger <= self.first {
-            Concern::Unrelated
-        } else if self.uses_payment(envelope) {
+            return Concern::Unrelated;
+        }
+        if nonces(envelope).any(|nonce| self.nonces.contains(&nonce)) {
+            return Concern::Settlement;
+        }
+        let took_effect = transaction.succeeded();
+        // This comes before the marks, which a forger can make up to fit any transaction.
+        if took_effect && self.pays_under_another_nonce(ledger, envelope) {
+            Concern::Unexplained
+        } else if self.bears_mark(envelope) {
             Concern::Settlement
-        } else if transaction.succeeded() && self.pays_recipient(envelope) {
+        } else if took_effect && self.pays_as_source(envelope) {
             Concern::Unexplained
         } else {
             Concern::Unrelated
@@ -94,8 +104,12 @@ impl Sweep {
     }
 
     fn watch(&mut self, envelope: TransactionEnvelope) {
-        self.recipients
-            .extend(movements(&envelope).into_iter().map(|(_, to)| to));
+        let transfers = calls(&envelope).into_iter().filter_map(movement);
+        self.recipients.extend(
+            transfers
+                .chain(classic_movements(&envelope))
+                .map(|(_, to)| to),
+        );
         let nonces: Vec<_> = nonces(&envelope).collect();
         if !nonces.is_empty() {
             self.nonces.extend(nonces);
@@ -106,30 +120,61 @@ impl Sweep {
         }
     }
 
-    fn uses_payment(&self, envelope: &TransactionEnvelope) -> bool {
+    fn bears_mark(&self, envelope: &TransactionEnvelope) -> bool {
         let Marks {
             sequences,
             unsigned,
             channels,
         } = &self.marks;
-        nonces(envelope).any(|nonce| self.nonces.contains(&nonce))
-            || sequence_of(envelope).is_some_and(|it| sequences.contains(&it))
+        sequence_of(envelope).is_some_and(|it| sequences.contains(&it))
             || unsigned.iter().any(|ours| same_calls(ours, envelope))
             || calls(envelope)
                 .iter()
                 .any(|call| channels.contains(&call.contract_address))
     }
 
-    fn pays_recipient(&self, envelope: &TransactionEnvelope) -> bool {
-        movements(envelope)
-            .iter()
-            .any(|(from, to)| self.accounts.contains(from) && self.recipients.contains(to))
+    /// Anyone can attach an entry that names our account to a call that never needs it, and so
+    /// spoil a record that he dislikes. Only a signature that was still good counts.
+    fn pays_under_another_nonce(&self, ledger: u32, envelope: &TransactionEnvelope) -> bool {
+        // A forger can rewrite the recipient of a misdirected payment, but not the run's accounts.
+        let is_paid = |to: &ScAddress| self.recipients.contains(to) || self.accounts.contains(to);
+        address_entries(envelope).any(|(entry, credentials)| {
+            let payer = &credentials.address;
+            self.accounts.contains(payer)
+                && credentials.signature_expiration_ledger >= ledger
+                && authorized_movements(entry)
+                    .any(|(from, to)| from == *payer && to != from && is_paid(&to))
+                && self
+                    .network
+                    .is_some_and(|network| verify_entry(entry, network).is_ok())
+        })
+    }
+
+    /// Whether one of the run's accounts pays a recipient on its signature of the envelope.
+    fn pays_as_source(&self, envelope: &TransactionEnvelope) -> bool {
+        let by_contract = operations(envelope).flat_map(|(source, body)| {
+            let entries = match body {
+                OperationBody::InvokeHostFunction(call) => call.auth.as_slice(),
+                _ => &[],
+            };
+            (entries
+                .iter()
+                .filter(|it| it.credentials == SorobanCredentials::SourceAccount))
+            .flat_map(authorized_movements)
+            .filter(move |(from, _)| *from == source)
+        });
+        by_contract
+            .chain(classic_movements(envelope))
+            .any(|(from, to)| self.accounts.contains(&from) && self.recipients.contains(&to))
     }
 }
 
 fn nonces(envelope: &TransactionEnvelope) -> impl Iterator<Item = (ScAddress, i64)> {
     address_entries(envelope).map(|(_, it)| (it.address.clone(), it.nonce))
 }
+
+/// Who pays whom.
+type Movement = (ScAddress, ScAddress);
 
 /// Every contract call that a transaction makes at top level or authorizes at any depth.
 fn calls(envelope: &TransactionEnvelope) -> Vec<&InvokeContractArgs> {
@@ -138,42 +183,56 @@ fn calls(envelope: &TransactionEnvelope) -> Vec<&InvokeContractArgs> {
         if let HostFunction::InvokeContract(call) = &operation.host_function {
             calls.push(call);
         }
-        let mut pending: Vec<&SorobanAuthorizedInvocation> = operation
-            .auth
-            .iter()
-            .map(|entry| &entry.root_invocation)
-            .collect();
-        while let Some(invocation) = pending.pop() {
-            if let SorobanAuthorizedFunction::ContractFn(call) = &invocation.function {
-                calls.push(call);
-            }
-            pending.extend(invocation.sub_invocations.iter());
-        }
+        calls.extend(operation.auth.iter().flat_map(authorized_calls));
     }
     calls
 }
 
-/// Who pays whom, by token transfer or classic payment.
-fn movements(envelope: &TransactionEnvelope) -> Vec<(ScAddress, ScAddress)> {
-    let by_contract = calls(envelope)
-        .into_iter()
-        .filter_map(|call| Transfer::try_from(call).ok())
-        .map(|transfer| (transfer.from, base_address(&transfer.to)));
-    let account = |muxed: &MuxedAccount| ScAddress::Account(muxed.clone().account_id());
-    let classic = inner_transaction(envelope).into_iter().flat_map(|tx| {
-        tx.operations.iter().filter_map(|operation| {
-            let to = match &operation.body {
-                OperationBody::Payment(payment) => &payment.destination,
-                OperationBody::PathPaymentStrictReceive(payment) => &payment.destination,
-                OperationBody::PathPaymentStrictSend(payment) => &payment.destination,
-                _ => return None,
-            };
-            let from = operation
+fn authorized_calls(entry: &SorobanAuthorizationEntry) -> Vec<&InvokeContractArgs> {
+    let (mut calls, mut pending) = (Vec::new(), vec![&entry.root_invocation]);
+    while let Some(invocation) = pending.pop() {
+        if let SorobanAuthorizedFunction::ContractFn(call) = &invocation.function {
+            calls.push(call);
+        }
+        pending.extend(invocation.sub_invocations.iter());
+    }
+    calls
+}
+
+fn authorized_movements(entry: &SorobanAuthorizationEntry) -> impl Iterator<Item = Movement> {
+    authorized_calls(entry).into_iter().filter_map(movement)
+}
+
+fn movement(call: &InvokeContractArgs) -> Option<Movement> {
+    let transfer = Transfer::try_from(call).ok()?;
+    Some((transfer.from, base_address(&transfer.to)))
+}
+
+fn classic_movements(envelope: &TransactionEnvelope) -> impl Iterator<Item = Movement> {
+    operations(envelope).filter_map(|(source, body)| {
+        let to = match body {
+            OperationBody::Payment(payment) => &payment.destination,
+            OperationBody::PathPaymentStrictReceive(payment) => &payment.destination,
+            OperationBody::PathPaymentStrictSend(payment) => &payment.destination,
+            _ => return None,
+        };
+        Some((source, account(to)))
+    })
+}
+
+/// Each operation, and the account that it acts for.
+fn operations(envelope: &TransactionEnvelope) -> impl Iterator<Item = (ScAddress, &OperationBody)> {
+    inner_transaction(envelope).into_iter().flat_map(|tx| {
+        tx.operations.iter().map(|operation| {
+            let source = operation
                 .source_account
                 .as_ref()
                 .unwrap_or(&tx.source_account);
-            Some((account(from), account(to)))
+            (account(source), &operation.body)
         })
-    });
-    by_contract.chain(classic).collect()
+    })
+}
+
+fn account(muxed: &MuxedAccount) -> ScAddress {
+    ScAddress::Account(muxed.clone().account_id())
 }
