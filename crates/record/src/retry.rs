@@ -12,6 +12,9 @@ use serde::{Deserialize, Serialize};
 /// The target of a run whose client was given no name.
 pub const UNNAMED_CLIENT: &str = "client";
 
+/// The most calls that one attempt records.
+pub const MAX_CALLS: usize = 1000;
+
 /// What a retry run observed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

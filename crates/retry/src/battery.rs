@@ -79,10 +79,11 @@ impl Battery {
             };
             retry.control = control;
             retry.attempts.extend(side_by_side);
-            for mode in Mode::ALL {
-                if needs_solo_run(&retry, mode) && !self.stop.is_raised() {
-                    retry.attempts.push(alone(mode).await);
-                }
+            // One solo run can cast doubt on a mode before it, so the search starts over.
+            while let Some(mode) = Mode::ALL.into_iter().find(|it| needs_solo_run(&retry, *it))
+                && !self.stop.is_raised()
+            {
+                retry.attempts.push(alone(mode).await);
             }
         }
         if let Err(error) = chain.count(&mut retry, record).await {
@@ -164,7 +165,10 @@ impl Battery {
             Client::Naive => CONTROL_TIMEOUT,
             _ => self.client_timeout,
         };
-        let purse = Arc::new(chain.purse().await?);
+        let Some(purse) = self.stop.unless_raised(chain.purse()).await else {
+            return Ok(());
+        };
+        let purse = Arc::new(purse?);
         let facilitator = Facilitator::settling(attempt.mode, timeout, 0, purse.clone()).await?;
         let announce = async {
             if let Company::Awaited(paid) = company {
@@ -209,9 +213,11 @@ impl Battery {
                 _ => line.buy_safely(purse).await,
             }
         };
-        tokio::select! {
-            bought = buy => Ok(Ending::Exited { code: (!bought?).into() }),
-            () = self.stop.raised() => Ok(Ending::Interrupted),
-        }
+        Ok(match self.stop.unless_raised(buy).await.transpose()? {
+            Some(bought) => Ending::Exited {
+                code: (!bought).into(),
+            },
+            None => Ending::Interrupted,
+        })
     }
 }

@@ -61,6 +61,15 @@ impl Signal {
         *self.0.borrow()
     }
 
+    /// The result of `work`, or `None` if the flag is raised first.
+    pub async fn unless_raised<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        tokio::select! {
+            biased;
+            () = self.raised() => None,
+            done = work => Some(done),
+        }
+    }
+
     /// Resolves once it has been raised.
     pub async fn raised(&self) {
         // `self` is a sender, so the channel cannot close.

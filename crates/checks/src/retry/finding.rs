@@ -1,9 +1,12 @@
 //! From the attempts at one mode to its verdict.
 
-use counterfoil_record::retry::{Answer, Attempt, Ending, Mode, Retry, RetryChain};
+use counterfoil_record::retry::{Answer, Attempt, Ending, MAX_CALLS, Mode, Retry, RetryChain};
 use serde::Serialize;
 
 use super::Tally;
+
+/// A run tries each mode at most twice.
+const MAX_ATTEMPTS: usize = 2 * Mode::ALL.len();
 
 /// The verdict on one mode.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -40,6 +43,17 @@ impl<'a> Finding<'a> {
     /// 3. Otherwise the last attempt decides, provided that nothing disturbed it.
     /// 4. A pass stands only if the mutation control behaved as it must.
     pub fn of(retry: &'a Retry, mode: Mode) -> Self {
+        // Judging compares attempts in pairs, so a record that no run could write is not counted.
+        let too_long = |attempt: &Attempt| attempt.calls.len() > MAX_CALLS;
+        if retry.attempts.len() > MAX_ATTEMPTS || retry.attempts.iter().any(too_long) {
+            let detail = format!("the limit is {MAX_ATTEMPTS} attempts of {MAX_CALLS} calls");
+            return Self {
+                mode,
+                verdict: ModeVerdict::Error,
+                detail,
+                attempt: None,
+            };
+        }
         let tallies = retry.attempts.iter().map(Tally::of).enumerate();
         let mut tallies: Vec<_> = tallies
             .filter(|(_, it)| it.attempt().mode == mode)
@@ -110,16 +124,16 @@ pub fn needs_solo_run(retry: &Retry, mode: Mode) -> bool {
     if attempt.alone || tally.paid() > 1 {
         return borrowed_payments(retry, &tally);
     }
-    let hangs_alone = |it: &Attempt| it.mode == Mode::Clean && it.ending == Ending::TimedOut;
-    let cut_short = match attempt.ending {
-        Ending::Exited { .. } => false,
-        Ending::TimedOut => !retry.attempts.iter().any(hangs_alone),
-        _ => true,
+    // An ending that the client has also come to on its own is no sign of trouble.
+    let mut solo = retry.attempts.iter().filter(|it| it.alone);
+    let ended_oddly = match attempt.ending {
+        Ending::Exited { code } if code == 0 || tally.learned_the_outcome() => false,
+        _ => solo.all(|it| it.ending != attempt.ending),
     };
     // Silence after a fault is what a client does whose retry found its own lock taken.
     let fell_silent = mode.loses_the_answer() && !tally.followed_up();
     let refused = attempt.calls.iter().any(|it| it.answer == Answer::Refused);
-    unpaid_copies(retry) > 0 || cut_short || fell_silent || refused
+    ended_oddly || fell_silent || refused || copies_interfere(retry)
 }
 
 /// Judges an attempt on its own, with no control beside it.
@@ -179,6 +193,16 @@ fn borrowed_payments(retry: &Retry, tally: &Tally) -> bool {
     !tally.attempt().alone
         && (2..=unpaid_copies(retry) + 1).contains(&tally.paid())
         && tally.paid_again_unprompted(retry.client_timeout_ms)
+}
+
+/// Whether one copy was seen to be disturbed, which puts every other in doubt.
+fn copies_interfere(retry: &Retry) -> bool {
+    let paid = |attempt| Tally::of(attempt).paid();
+    let mut beside_others = retry.attempts.iter().filter(|attempt| !attempt.alone);
+    beside_others.any(|beside| {
+        let mut again = retry.attempts.iter().filter(|it| it.mode == beside.mode);
+        paid(beside) == 0 || again.any(|it| paid(it) != paid(beside))
+    })
 }
 
 /// How many copies of the client made no payment while others were running.

@@ -3,7 +3,7 @@
 use counterfoil_record::retry::Presented;
 
 /// What makes a payment one payment. Requests with equal identities settle once between them.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Identity {
     kind: Kind,
     /// The domain in which `value` can be spent once.
@@ -11,7 +11,7 @@ pub struct Identity {
     value: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Kind {
     StellarNonce,
     StellarSequence,

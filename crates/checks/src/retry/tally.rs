@@ -1,5 +1,7 @@
 //! What the calls of one attempt add up to.
 
+use std::collections::BTreeSet;
+
 use counterfoil_record::retry::{Answer, Attempt, Call, Ending, Route};
 
 use super::Identity;
@@ -16,9 +18,10 @@ impl<'a> Tally<'a> {
     /// Counts an attempt. A recorded "replay" is not believed: identities are compared again.
     pub fn of(attempt: &'a Attempt) -> Self {
         let mut payments: Vec<(&Call, Option<Identity>)> = Vec::new();
+        let mut seen = BTreeSet::new();
         for call in attempt.calls.iter().filter(|call| settles(call)) {
             let identity = call.payment.as_ref().and_then(Identity::of);
-            if identity.is_none() || payments.iter().all(|(_, seen)| *seen != identity) {
+            if identity.clone().is_none_or(|it| seen.insert(it)) {
                 payments.push((call, identity));
             }
         }

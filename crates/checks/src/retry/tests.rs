@@ -151,6 +151,26 @@ fn a_disturbed_attempt_has_no_verdict_until_it_is_run_alone() {
 }
 
 #[test]
+fn one_solo_run_clears_or_condemns_the_copies_that_ended_like_it() {
+    let failing = |mode, nonces| Attempt {
+        ending: Ending::Exited { code: 1 },
+        ..paying(mode, nonces)
+    };
+    for (solo, in_doubt) in [(&["a"][..], false), (&["a", "b"], true)] {
+        let mut retry = run([MODE, Mode::Double402].map(|it| beside_others(failing(it, &["a"]))));
+        assert!(needs_solo_run(&retry, Mode::Double402));
+        retry.attempts.push(failing(MODE, solo));
+        assert_eq!(needs_solo_run(&retry, Mode::Double402), in_doubt);
+    }
+}
+
+#[test]
+fn a_record_larger_than_any_run_has_no_verdict() {
+    assert_eq!(verdict(&run(vec![paying(MODE, &["a"]); 20]), MODE), Error);
+    assert_eq!(alone(paying(MODE, &["a"; 1000])), Error);
+}
+
+#[test]
 fn a_double_payment_stands_unless_it_was_another_copys_purchase() {
     let mode = Mode::AcceptThenTimeout;
     let judge = |answered_ms, other_copy: &[&str]| {

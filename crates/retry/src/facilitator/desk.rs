@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use counterfoil_checks::retry::Identity;
-use counterfoil_record::retry::{Call, Mode, Route};
+use counterfoil_record::retry::{Call, MAX_CALLS, Mode, Route};
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 use tokio::sync::{Mutex, watch};
@@ -13,9 +13,6 @@ use super::answers::{self, Reply};
 use super::http::{Request, Unreadable};
 use super::payment::{Payment, sha256, text};
 use crate::chain::{Purse, Settled};
-
-/// Past this many calls for one purchase the facilitator answers 429 and the attempt has no pass.
-const MAX_CALLS: usize = 2000;
 
 /// Everything a facilitator has seen.
 #[derive(Clone, Debug, Default)]

@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::io::Write;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
@@ -64,14 +63,14 @@ pub(super) async fn run(args: Args) -> anyhow::Result<Exit> {
     };
     let session = Session::begin(args.run, client)?;
     let chain = match (args.chain, args.rpc_url) {
-        (ChainName::Evm, _) => Chain::Evm(Arc::new(Evm::start(args.port).await?)),
+        (ChainName::Evm, _) => Chain::Evm(session.prepare(Evm::start(args.port)).await?),
         (ChainName::Stellar, None) => return on_own_sandbox(&session, args.port, timeout).await,
         (ChainName::Stellar, Some(url)) => {
-            let sandbox = Rpc::new(&url)?.sandbox_info().await?;
-            if !built_in && !sandbox.is_some_and(|it| it.instant) {
+            let chain = session.prepare(Stellar::connect(&url, None)).await?;
+            if !built_in && !chain.settles_at_once() {
                 timeout = NETWORK_CLIENT_TIMEOUT;
             }
-            Chain::Stellar(Arc::new(Stellar::connect(&url, None).await?))
+            Chain::Stellar(chain)
         }
     };
     session.finish(session.drive(&chain, timeout).await, None)

@@ -2,9 +2,10 @@
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use chrono::Utc;
 use counterfoil_checks::retry::ModeVerdict;
 use counterfoil_record::retry::{Retry, RetryChain};
@@ -86,6 +87,15 @@ impl Session {
         })
     }
 
+    /// Waits for a chain to be made ready, unless the user gives up first.
+    pub(super) async fn prepare<T>(
+        &self,
+        chain: impl Future<Output = Result<T, counterfoil_retry::Error>>,
+    ) -> anyhow::Result<Arc<T>> {
+        let chain = self.stop.unless_raised(chain).await;
+        Ok(Arc::new(chain.context("interrupted")??))
+    }
+
     /// Runs every mode and judges the result. The record still holds the client's output.
     pub(super) async fn drive(&self, chain: &Chain, default_timeout: Duration) -> Record {
         let Args { program, jobs, .. } = &self.args;
@@ -111,6 +121,10 @@ impl Session {
                 scorecard::show_control(retry);
             }
             scorecard::show(&card, retry, &record.run.target, variable);
+        } else if card.overall == Overall::Invalid {
+            // The result has no place for the one clue to why the client would not buy.
+            let outputs = retry.attempts.iter().filter_map(|it| it.output.as_ref());
+            outputs.for_each(|output| terminal::note(&output.stderr));
         }
         files::create(&self.path, &self.publishable(&record).to_bytes())?;
 

@@ -10,30 +10,31 @@ fn script(name: &str) -> String {
     path.to_string_lossy().into_owned()
 }
 
-/// Runs one Python client through both tools, and compares what they make of it.
+/// A tool's exit code and result for one Python client, once its verdicts are the expected ones.
 ///
 /// The client has a real timeout, so a stall of over a second changes what it does under either
-/// tool. A fault of ours would show every time; only a stall goes away on another round.
-fn agree_on(kind: &str, verdicts: &str) {
-    let client = script("client.py");
-    let args = ["test", "--client-timeout", "0.3", "--json", "result.json"];
-    let args = [&args[..], &["--", "python3", &client, kind]].concat();
-    let mut desk = Desk::new();
-    desk.set("EXTRA_PATIENCE", "0.95");
-    let settled_run = |run: &dyn Fn() -> Output| {
-        let mut last = (0, Value::Null);
-        for _ in 0..5 {
-            last = (run().code, desk.read_json("result.json"));
-            std::fs::remove_file(desk.path("result.json")).unwrap();
-            if column(&last.1["results"], "verdict") == verdicts {
-                return last;
-            }
+/// tool. A fault of the tool shows every time; only a stall goes away on another round.
+fn result_of(tool: &[&str], kind: &str, verdicts: &str) -> (i32, Value) {
+    let mut last = Value::Null;
+    for _ in 0..10 {
+        let mut desk = Desk::new();
+        let mut command = desk.set("EXTRA_PATIENCE", "0.95").program(tool[0]);
+        command.args(&tool[1..]);
+        command.args(["test", "--client-timeout", "0.3", "--json", "result.json"]);
+        let output = Output::of(command.args(["--", "python3", &script("client.py"), kind]));
+        last = desk.read_json("result.json");
+        if column(&last["results"], "verdict") == verdicts {
+            return (output.code, last);
         }
-        panic!("expected {verdicts}, not {last:#?}");
-    };
-    let (our_code, ours) = settled_run(&|| desk.run(&[&["retry"], &args[..]].concat()));
-    let peer = || Output::of(desk.program("hostile-facilitator").args(&args));
-    let (their_code, theirs) = settled_run(&peer);
+    }
+    panic!("{tool:?} on {kind}: expected {verdicts}, not {last:#}");
+}
+
+/// Runs one client through both tools, and compares what they make of it.
+fn agree_on(kind: &str, verdicts: &str) {
+    let counterfoil = [env!("CARGO_BIN_EXE_counterfoil"), "retry"];
+    let (our_code, ours) = result_of(&counterfoil, kind, verdicts);
+    let (their_code, theirs) = result_of(&["hostile-facilitator"], kind, verdicts);
 
     assert_eq!(theirs["version"], "0.2.2");
     assert_eq!(our_code, their_code);
@@ -66,53 +67,32 @@ fn agree_on(kind: &str, verdicts: &str) {
 
 #[test]
 #[ignore = "needs hostile-facilitator"]
-fn both_tools_agree_on_a_safe_client() {
-    agree_on("safe", "pass pass pass pass pass pass pass pass pass pass");
-}
-
-#[test]
-#[ignore = "needs hostile-facilitator"]
-fn both_tools_agree_on_a_naive_client() {
-    agree_on("naive", "fail fail fail pass fail fail fail fail pass pass");
-}
-
-#[test]
-#[ignore = "needs hostile-facilitator"]
-fn both_tools_agree_on_a_client_that_gives_up() {
-    let unexercised = "not_exercised ".repeat(4);
-    agree_on(
-        "gives_up",
-        &format!("pass pass pass pass {unexercised}pass pass"),
-    );
-}
-
-#[test]
-#[ignore = "needs hostile-facilitator"]
-fn both_tools_agree_on_a_client_misled_by_a_soft_404() {
-    agree_on(
-        "soft404",
-        "pass pass pass pass fail fail fail fail pass pass",
-    );
+fn both_tools_agree_on_four_kinds_of_client() {
+    // They mostly wait, so they run side by side.
+    std::thread::scope(|scope| {
+        for (kind, lost_answer, broken_reconcile) in [
+            ("safe", "pass ", "pass "),
+            ("naive", "fail ", "fail "),
+            ("gives_up", "pass ", "not_exercised "),
+            ("soft404", "pass ", "fail "),
+        ] {
+            let (lost, broken) = (lost_answer.repeat(3), broken_reconcile.repeat(4));
+            scope.spawn(move || agree_on(kind, &format!("{lost}pass {broken}pass pass")));
+        }
+    });
 }
 
 /// The modes whose outcome does not turn on a timer, of those that lose the answer.
 const UNTIMED_FAULTS: [usize; 6] = [1, 2, 4, 5, 6, 7];
 
-/// Puts the official buyer and seller through `retry proof`, and verifies the sealed record.
-fn official_sdk(arguments: &[&str], code: i32, transfers: usize) -> Value {
+/// Puts a client through `retry proof`, and verifies the sealed record. The client never times
+/// out, so a busy machine cannot change what it does.
+fn prove(command: &[&str], code: i32, transfers: usize) -> Value {
     let desk = Desk::new();
-    let purchase = script("purchase.mjs");
-    let limits = [
-        "--client-timeout",
-        "10",
-        "--time-limit",
-        "600",
-        "--jobs",
-        "3",
-    ];
-    let files = ["--json", "--out", "r.json", "--", "node", &purchase];
-    let output = desk.run(&[&["retry", "proof"], &limits[..], &files, arguments].concat());
-    let result = output.exits(code).json();
+    let flags = "retry proof --client-timeout 0.01 --time-limit 600 --jobs 1 --json --out r.json \
+                 -- env HOSTILE_CLIENT_TIMEOUT=600";
+    let flags: Vec<_> = flags.split(' ').collect();
+    let result = desk.run(&[&flags, command].concat()).exits(code).json();
     for mode in UNTIMED_FAULTS {
         let row = &result["results"][mode];
         assert_eq!(
@@ -136,7 +116,7 @@ fn official_sdk(arguments: &[&str], code: i32, transfers: usize) -> Value {
 #[test]
 #[ignore = "needs node and @x402/stellar"]
 fn the_official_sdk_pays_once_and_reports_failure() {
-    let summary = official_sdk(&[], 0, 1);
+    let summary = prove(&["node", &script("purchase.mjs")], 0, 1);
     assert_eq!(summary["verdict"], "INCOMPLETE");
     let undelivered = summary["paid_yet_reported_failure_modes"].as_array();
     assert!(undelivered.unwrap().len() >= UNTIMED_FAULTS.len());
@@ -145,5 +125,14 @@ fn the_official_sdk_pays_once_and_reports_failure() {
 #[test]
 #[ignore = "needs node and @x402/stellar"]
 fn an_application_retry_around_the_official_sdk_pays_twice() {
-    assert_eq!(official_sdk(&["--retry"], 1, 2)["verdict"], "FAIL");
+    let command = ["node", &script("purchase.mjs"), "--retry"];
+    assert_eq!(prove(&command, 1, 2)["verdict"], "FAIL");
+}
+
+#[test]
+#[ignore = "needs the Python stellar-sdk"]
+fn a_second_payment_sent_around_the_facilitator_is_counted() {
+    let summary = prove(&["python3", &script("around.py")], 1, 2);
+    let doubled = summary["double_paying_modes"].as_array().unwrap();
+    assert_eq!(doubled.len(), UNTIMED_FAULTS.len());
 }

@@ -4,7 +4,9 @@ mod sweep;
 
 use std::sync::{Arc, Mutex};
 
-use counterfoil_network::{Included, LatestLedger, Rpc, SubmitError, Submitted, friendbot};
+use counterfoil_network::{
+    Included, LatestLedger, Rpc, SandboxInfo, SubmitError, Submitted, friendbot,
+};
 use counterfoil_wire::authorization::{
     Transfer, address_credentials, envelope, inner_transaction, invoke_transaction, sign_entry,
     single_call, sponsored_transaction, with_resources,
@@ -43,7 +45,7 @@ pub struct Stellar {
     rpc: Rpc,
     rpc_url: String,
     faucet: Faucet,
-    is_sandbox: bool,
+    sandbox: Option<SandboxInfo>,
     pay_to: Keypair,
     first: LatestLedger,
     settled: Mutex<Vec<SettledPayment>>,
@@ -85,7 +87,7 @@ impl Stellar {
         let pay_to = Keypair::random();
         faucet.fund(&pay_to).await?;
         Ok(Self {
-            is_sandbox: rpc.sandbox_info().await?.is_some(),
+            sandbox: rpc.sandbox_info().await?,
             first: rpc.latest_ledger().await?,
             rpc,
             rpc_url: rpc_url.to_owned(),
@@ -93,6 +95,11 @@ impl Stellar {
             pay_to,
             settled: Mutex::default(),
         })
+    }
+
+    /// Whether this is a sandbox that closes a ledger as soon as a transaction arrives.
+    pub fn settles_at_once(&self) -> bool {
+        self.sandbox.as_ref().is_some_and(|it| it.instant)
     }
 
     pub(super) async fn purse(self: &Arc<Self>) -> Result<StellarPurse, Error> {

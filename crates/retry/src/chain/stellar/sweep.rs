@@ -30,7 +30,7 @@ impl Stellar {
         record: &mut Record,
     ) -> Result<(), Error> {
         record.run.network = NETWORK.caip2().to_owned();
-        record.run.sandbox = self.is_sandbox;
+        record.run.sandbox = self.sandbox.is_some();
         let (mut counted, mut filled) = (retry.clone(), record.clone());
         let client = counted.attempts.iter_mut().enumerate();
         let client = client.map(|(index, it)| (format!("attempts[{index}]"), it));
