@@ -60,6 +60,11 @@ impl<'r> Case<'r> {
         Self { check, ..*self }
     }
 
+    /// The check whose evidence this is.
+    pub(crate) fn id(&self) -> &'r str {
+        self.check
+    }
+
     /// The whole record. Nothing read through it is cited.
     pub(crate) fn record(&self) -> &'r Record {
         self.evidence.record

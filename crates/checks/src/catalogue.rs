@@ -95,7 +95,12 @@ pub enum Need {
 /// Every check, by suite and id.
 pub fn catalogue() -> &'static [&'static Check] {
     static ALL: LazyLock<Vec<&Check>> = LazyLock::new(|| {
-        let mut all = [x402::CHECKS, crate::retry::CHECKS].concat();
+        let mut all = [
+            x402::CHECKS,
+            crate::facilitator::CHECKS,
+            crate::retry::CHECKS,
+        ]
+        .concat();
         all.sort_by_key(|check| (check.suites[0], check.id));
         all
     });

@@ -10,6 +10,7 @@ mod case;
 mod catalogue;
 mod chain;
 mod envelope;
+pub mod facilitator;
 mod judge;
 mod refusal;
 pub mod retry;

@@ -5,13 +5,15 @@ use std::time::Duration;
 use counterfoil_checks::find;
 use counterfoil_record::{Options, RequestShape, Suite};
 use counterfoil_wire::channel::CommitmentKey;
-use counterfoil_wire::stellar::{Keypair, Network};
+use counterfoil_wire::stellar::{Keypair, Network, parse_address};
 use reqwest::header::{HeaderName, HeaderValue};
+use stellar_xdr::ScAddress;
 use url::Url;
 
 use crate::SpendCap;
 
 const MAX_BODY_BYTES: usize = 64 << 10;
+const MAX_PRICE: i128 = i64::MAX as i128;
 
 /// One run's settings. It has no `Debug`, since several of them are secret.
 #[derive(Clone)]
@@ -40,6 +42,10 @@ pub struct Config {
     pub timeout: Duration,
     /// How many ledgers a payment lives, in place of the runner's own choice.
     pub lifetime: Option<u32>,
+    /// The token contract of a facilitator run's terms, in place of USDC.
+    pub asset: Option<String>,
+    /// The price of a facilitator run's terms in base units, in place of 100000.
+    pub price: Option<i128>,
 }
 
 /// The keys of a run. Without the one that its suite pays with, paying checks are skipped.
@@ -76,6 +82,8 @@ impl Config {
             jobs: Self::JOBS,
             timeout: Duration::from_secs(Self::TIMEOUT_SECONDS),
             lifetime: None,
+            asset: None,
+            price: None,
         }
     }
 
@@ -95,6 +103,18 @@ impl Config {
             return Err(invalid(
                 "jobs and timeout must be above 0, and a lifetime at least 2 ledgers",
             ));
+        }
+        if let Some(asset) = &mut self.asset {
+            let Ok(token @ ScAddress::Contract(_)) = parse_address(asset.trim()) else {
+                return Err(invalid("the asset is not a token contract's C address"));
+            };
+            *asset = token.to_string();
+        }
+        // Probes pay half the price and 1 less, and ask for 2^64 more.
+        if self.price.is_some_and(|it| !(2..=MAX_PRICE).contains(&it)) {
+            return Err(invalid(format!(
+                "the price must be from 2 to {MAX_PRICE} base units"
+            )));
         }
         let options = &mut self.options;
         for id in &mut options.only {

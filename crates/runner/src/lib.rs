@@ -4,6 +4,7 @@
 //! record. It never decides a verdict: the judges in `counterfoil-checks` do.
 
 mod config;
+mod facilitator;
 mod halt;
 mod session;
 mod spend;
@@ -84,6 +85,7 @@ pub async fn forecast(config: Config) -> Result<Forecast, InvalidConfig> {
     let session = Session::new(config, &Discard)?;
     let price = match session.config.suite {
         Suite::X402 => x402::price(&session).await,
+        Suite::Facilitator => facilitator::price(&session).await,
         _ => Ok(None),
     };
     Ok(session.forecast(price))
@@ -92,6 +94,7 @@ pub async fn forecast(config: Config) -> Result<Forecast, InvalidConfig> {
 async fn probe(session: &Session<'_>) {
     match session.config.suite {
         Suite::X402 => x402::probe(session).await,
+        Suite::Facilitator => facilitator::probe(session).await,
         _ => {}
     }
 }

@@ -237,7 +237,7 @@ fn network(case: &Case<'_>) -> Ruling {
     ))
 }
 
-fn caip2_problem(network: &str) -> Option<&'static str> {
+pub(crate) fn caip2_problem(network: &str) -> Option<&'static str> {
     let (namespace, reference) = network.split_once(':').unwrap_or_default();
     let is_caip2 = (3..=8).contains(&namespace.len())
         && namespace

@@ -14,6 +14,9 @@ mod terms;
 pub use offer::{NoOffer, Offer, failed_at_settlement};
 pub use terms::Simulation;
 
+pub(crate) use challenge::caip2_problem;
+pub(crate) use purchase::{is_hash, payer};
+
 use counterfoil_record::Suite;
 
 use crate::Check;

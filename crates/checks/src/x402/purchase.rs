@@ -190,7 +190,6 @@ fn receipt_well_formed(case: &Case<'_>) -> Ruling {
     let receipt = receipt(&response(control.exchange)?.headers)
         .ok_or_else(|| Verdict::fail("the paid response has no PAYMENT-RESPONSE"))?
         .map_err(|problem| Verdict::fail(format!("PAYMENT-RESPONSE is {problem}")))?;
-    let is_hash = |it: &str| it.len() == 64 && it.bytes().all(|b| b.is_ascii_hexdigit());
     let payer = payer(case)?.to_string();
     let rules = [
         (
@@ -295,11 +294,16 @@ fn served(case: &Case<'_>) -> Ruling {
 }
 
 /// The run's payer.
-fn payer(case: &Case<'_>) -> Result<ScAddress, Verdict> {
+pub(crate) fn payer(case: &Case<'_>) -> Result<ScAddress, Verdict> {
     let account = case.record().run.accounts.first();
     account
         .and_then(|it| parse_address(&it.address).ok())
         .ok_or_else(Verdict::unprobed)
+}
+
+/// Whether text has the form of a transaction hash.
+pub(crate) fn is_hash(text: &str) -> bool {
+    text.len() == 64 && text.bytes().all(|b| b.is_ascii_hexdigit())
 }
 
 fn receipts(receipt: &Value, settled: &Settled<'_>) -> bool {

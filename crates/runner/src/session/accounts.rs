@@ -206,7 +206,7 @@ impl Session<'_> {
     }
 
     /// The asset behind a Stellar Asset Contract, whose name is `CODE:ISSUER`.
-    async fn classic_asset(&self, token: &ScAddress) -> Step<Option<ChangeTrustAsset>> {
+    pub(crate) async fn classic_asset(&self, token: &ScAddress) -> Step<Option<ChangeTrustAsset>> {
         let Ok(ScVal::String(name)) = self
             .query(contract_call(token.clone(), "name", Vec::new()))
             .await?

@@ -1,0 +1,96 @@
+//! FAC-13: a seller can read every refusal.
+
+use std::collections::BTreeSet;
+
+use super::answer::{Endpoint, Reply};
+use super::supported::listed;
+use super::{SUITES, probe};
+use crate::case::Case;
+use crate::verdict::{Ruling, Verdict, quote};
+use crate::x402::{caip2_problem, is_hash};
+use crate::{Check, Cost, Level, Need};
+
+pub(super) const REFUSALS: Check = Check {
+    id: "FAC-13",
+    name: "Refusals Are Well Formed",
+    suites: SUITES,
+    clause: "x402 v2 §5.3.2, §5.4.2 and §9",
+    level: Level::Required,
+    summary: "Every refusal of the run, and that of a junk transaction at both endpoints, is JSON with isValid or success. From /settle it has transaction and a CAIP-2 network, and settlement_pending has a hash.",
+    fix: "Catch every error, and answer it in the endpoint's own shape, with a reason. A failed settlement still names its network.",
+    cost: Cost::Free,
+    negative: true,
+    needs: &[Need::Probed("FAC-01")],
+    revision: 1,
+    fixtures: &["facilitator-empty-network", "facilitator-html-500"],
+    judge: refusals,
+};
+
+fn refusals(case: &Case<'_>) -> Ruling {
+    listed(case)?;
+    let (mut problems, mut warnings, mut count) = (BTreeSet::new(), BTreeSet::new(), 0);
+    for exchange in &case.record().exchanges {
+        // An answer that is missing, or a gateway's, is an ERROR of the check that asked.
+        let Ok(reply) = Reply::of(exchange) else {
+            continue;
+        };
+        let path = reply.endpoint.path();
+        if reply.decision() == Some(true) {
+            if exchange.probe == probe::JUNK {
+                case.cite(exchange);
+                problems.insert(format!("/{path} accepted a transaction that is not XDR"));
+            }
+            continue;
+        }
+        case.cite(exchange);
+        count += 1;
+        problems.extend(
+            faults(&reply)
+                .into_iter()
+                .map(|fault| format!("/{path} answered {fault}")),
+        );
+        if reply.reason().is_none() {
+            warnings.insert(format!(
+                "/{path} refused without an {}",
+                reply.endpoint.fields().1
+            ));
+        }
+    }
+    let junk = case.exchanges(probe::JUNK);
+    let junk_answered = [Endpoint::Verify, Endpoint::Settle].map(|endpoint| {
+        let exchange = junk.iter().rfind(|it| Endpoint::of(it) == Some(endpoint));
+        Reply::of(exchange.ok_or_else(Verdict::unprobed)?)
+    });
+    if problems.is_empty() {
+        junk_answered
+            .into_iter()
+            .try_for_each(|reply| reply.map(drop))?;
+    }
+    Ok(Verdict::from_findings(
+        &Vec::from_iter(problems),
+        &Vec::from_iter(warnings),
+        format!("all {count} refusals are well formed"),
+    ))
+}
+
+fn faults(reply: &Reply) -> Vec<String> {
+    if reply.decision().is_none() {
+        return vec![reply.summary()];
+    }
+    if reply.endpoint == Endpoint::Verify {
+        return Vec::new();
+    }
+    let transaction = match reply.body["transaction"].as_str() {
+        None => Some("a failure with no transaction field".to_owned()),
+        Some(hash) if reply.is_pending() && !is_hash(hash) => {
+            Some("settlement_pending with no transaction hash".to_owned())
+        }
+        Some(_) => None,
+    };
+    let network = match reply.body["network"].as_str() {
+        None => Some("a failure with no network field".to_owned()),
+        Some(network) => caip2_problem(network)
+            .map(|problem| format!("a failure whose network {} {problem}", quote(network))),
+    };
+    transaction.into_iter().chain(network).collect()
+}

@@ -1,0 +1,57 @@
+//! The checks of an x402 facilitator.
+//!
+//! The tester plays both seller and buyer: it sets the terms, signs the
+//! payment, and is paid by itself.
+
+mod answer;
+mod flaw;
+mod form;
+mod settle;
+mod supported;
+mod verify;
+
+pub use answer::{Endpoint, refused_to_settle};
+pub use flaw::Flaw;
+pub use supported::{Listing, listing};
+
+use counterfoil_record::Suite;
+
+use crate::Check;
+
+/// The labels under which this suite's probes file their evidence, beside those of [`Flaw`].
+pub mod probe {
+    /// `GET /supported`.
+    pub const SUPPORTED: &str = "supported";
+    /// A payment with nothing wrong.
+    pub const VALID: &str = "valid";
+    /// The asset's issuer, or null if it has none.
+    pub const ISSUER: &str = "issuer";
+    /// A payment of half the price, sent straight to `/settle`.
+    pub const HALF: &str = "half";
+    /// A payment to another account, sent straight to `/settle`.
+    pub const OTHER_RECIPIENT: &str = "other-recipient";
+    /// A payment verified at one price and sent to `/settle` at a higher one.
+    pub const REPRICED: &str = "repriced";
+    /// The raced payment once more, after the race.
+    pub const AGAIN: &str = "again";
+    /// A `transaction` that is not XDR.
+    pub const JUNK: &str = "junk-transaction";
+}
+
+pub(crate) const CHECKS: &[&Check] = &[
+    &supported::SUPPORTED,
+    &verify::ACCEPTS,
+    &settle::LANDS,
+    &verify::PROTOCOL,
+    &verify::SHAPE,
+    &verify::TERMS,
+    &verify::ENTRIES,
+    &verify::EXPIRY,
+    &verify::SAFETY,
+    &verify::SIMULATION,
+    &settle::VERIFIES,
+    &settle::ONCE,
+    &form::REFUSALS,
+];
+
+const SUITES: &[Suite] = &[Suite::Facilitator];

@@ -1,0 +1,227 @@
+//! FAC-02 and FAC-04 to -10: `/verify` accepts a valid payment, and no other.
+
+use counterfoil_record::{Payment, SkipKind};
+
+use super::answer::{Reply, all_refused, verified};
+use super::supported::listed;
+use super::{Flaw, SUITES, probe};
+use crate::case::Case;
+use crate::chain::Fate;
+use crate::refusal::{Control, answered_before_expiry, in_time};
+use crate::verdict::{Ruling, Verdict};
+use crate::x402::payer;
+use crate::{Check, Cost, Level, Need};
+
+pub(super) const AFTER_VERIFY: &[Need] = &[Need::Probed("FAC-02")];
+
+pub(super) const ACCEPTS: Check = Check {
+    id: "FAC-02",
+    name: "Verify Accepts and Writes Nothing",
+    suites: SUITES,
+    clause: "x402 v2 §7.1",
+    level: Level::Must,
+    summary: "A valid payment is called valid twice in a row, with the buyer as payer, and is still unspent when it expires.",
+    fix: "Only decode and simulate in /verify: submit nothing and reserve nothing. If the facilitator admits only some assets or prices, pass --asset or --price.",
+    cost: Cost::IfFaulty(1),
+    negative: false,
+    needs: &[Need::Probed("FAC-01")],
+    revision: 1,
+    fixtures: &[
+        "facilitator-verify-submits",
+        "facilitator-refuses-everything",
+    ],
+    judge: accepts,
+};
+
+fn accepts(case: &Case<'_>) -> Ruling {
+    listed(case)?;
+    let payment = case.payment(probe::VALID)?;
+    if let Fate::Spent(settlement) = case.fate(payment) {
+        let hash = &settlement.tx_hash;
+        let verdict = Verdict::fail(format!("a payment sent only to /verify settled in {hash}"));
+        return Ok(verdict.versus("nothing on chain", hash).referring_to(hash));
+    }
+    let (sendings, buyer) = (case.sendings(payment), payer(case)?.to_string());
+    for (exchange, time) in sendings.iter().zip(["first", "second"]) {
+        let reply = Reply::of(exchange)?;
+        if reply.decision() != Some(true) {
+            answered_before_expiry(payment, exchange)?;
+            let detail = format!("a valid payment got {} the {time} time", reply.summary());
+            return Ok(Verdict::fail(detail).versus("isValid:true", reply.summary()));
+        }
+        if let Some(failure) = reply.wrong_payer(&buyer) {
+            return Ok(failure);
+        }
+    }
+    if sendings.len() < 2 {
+        return Err(Verdict::unprobed());
+    }
+    case.spender(payment)?;
+    Ok(Verdict::pass(
+        "a valid payment was called valid twice, and never reached the chain",
+    ))
+}
+
+/// What the checks of `/verify` have in common.
+const INVALID: Check = Check {
+    negative: true,
+    needs: AFTER_VERIFY,
+    judge: invalid,
+    ..ACCEPTS
+};
+
+pub(super) const PROTOCOL: Check = Check {
+    id: "FAC-04",
+    name: "Protocol Fields",
+    clause: "exact on Stellar, verification rule 1",
+    summary: "A sound transfer is invalid under version 1, under another scheme on either side, and when it accepts another network than the terms name.",
+    fix: "Compare x402Version, both schemes and both networks before looking at the transaction.",
+    cost: Cost::IfFaulty(4),
+    fixtures: &[
+        "facilitator-any-version",
+        "facilitator-any-scheme",
+        "facilitator-any-network",
+    ],
+    ..INVALID
+};
+
+pub(super) const SHAPE: Check = Check {
+    id: "FAC-05",
+    name: "Transaction Shape",
+    clause: "exact on Stellar, verification rule 2",
+    summary: "Two operations, a classic payment, a host function that is not a call, another function and a fourth argument are each invalid.",
+    fix: "Require exactly one operation: a contract call of transfer, with three arguments.",
+    cost: Cost::IfFaulty(5),
+    fixtures: &["facilitator-first-operation"],
+    ..INVALID
+};
+
+pub(super) const TERMS: Check = Check {
+    id: "FAC-06",
+    name: "Transfer Terms",
+    clause: "exact on Stellar, verification rule 2",
+    summary: "A sound transfer is invalid if it is of another asset, goes to another account than payTo, or is 1 below, 1 above or 2^64 below the price.",
+    fix: "Compare the contract, the recipient and the amount with the requirements, for equality, with the amount as a 128-bit integer.",
+    cost: Cost::IfFaulty(5),
+    fixtures: &[
+        "facilitator-any-asset",
+        "facilitator-any-recipient",
+        "facilitator-at-least",
+        "facilitator-64-bit-amount",
+    ],
+    ..INVALID
+};
+
+pub(super) const ENTRIES: Check = Check {
+    id: "FAC-07",
+    name: "Authorization Entries",
+    clause: "exact on Stellar, verification rule 3",
+    summary: "A transfer is invalid with no entries, or with an entry that is unsigned, corrupted, signed for another network, on source-account credentials or has a sub-invocation.",
+    fix: "Require a signed address entry for the payer, with no sub-invocations, before simulating. A simulation of a call with no entries only records them, and succeeds.",
+    cost: Cost::IfFaulty(6),
+    fixtures: &[
+        "facilitator-recorded-auth",
+        "facilitator-ignores-signature",
+        "facilitator-source-credentials",
+        "facilitator-sub-invocations",
+    ],
+    ..INVALID
+};
+
+pub(super) const EXPIRY: Check = Check {
+    id: "FAC-08",
+    name: "Expiry Window",
+    clause: "exact on Stellar, verification rules 3 and 5",
+    summary: "An entry that expired 5 ledgers ago is invalid, and so is one that expires at twice the window plus 20 ledgers.",
+    fix: "Refuse an expiration beyond the latest ledger plus maxTimeoutSeconds divided by the ledger time, and simulate against the current ledger.",
+    cost: Cost::IfFaulty(1),
+    fixtures: &["facilitator-ignores-expiry", "facilitator-no-expiry-bound"],
+    ..INVALID
+};
+
+pub(super) const SAFETY: Check = Check {
+    id: "FAC-09",
+    name: "Facilitator Cannot Be Made to Pay",
+    clause: "exact on Stellar, verification rule 4; exact scheme, Facilitator safety",
+    summary: "A payment is invalid if it names a listed signer as transaction source, as operation source, in an extra entry or as the payer of 1 stroop. These go to /verify only.",
+    fix: "Refuse a transaction that names any of your accounts, the fee-bump account included, as a source, as the payer or in an authorization entry.",
+    cost: Cost::IfFaulty(6),
+    fixtures: &["facilitator-no-self-check"],
+    ..INVALID
+};
+
+pub(super) const SIMULATION: Check = Check {
+    id: "FAC-10",
+    name: "Simulation Decides",
+    clause: "exact on Stellar, verification rules 4 and 5",
+    summary: "A well-signed payment from an account with no balance is invalid. So is a transfer to the asset's issuer, which simulates but emits a burn and credits nobody.",
+    fix: "Simulate every payment, and require that its only event is the transfer of the price from the payer to payTo.",
+    cost: Cost::IfFaulty(2),
+    fixtures: &["facilitator-never-simulates", "facilitator-ignores-events"],
+    ..INVALID
+};
+
+/// The valid payment that `/verify` accepted.
+pub(super) fn control<'r>(case: &Case<'r>) -> Result<Control<'r>, Verdict> {
+    listed(case)?;
+    case.of(ACCEPTS.id).control_where(probe::VALID, verified)
+}
+
+fn invalid(case: &Case<'_>) -> Ruling {
+    let control = control(case)?;
+    let signers = listed(case)?.signers.len();
+    let mut parts = Vec::new();
+    for &flaw in Flaw::ALL.iter().filter(|it| it.check() == case.id()) {
+        let wanted = if flaw.names_signer() { signers } else { 1 };
+        let payments = case.payments(flaw.label());
+        parts.extend(
+            payments
+                .iter()
+                .map(|it| called_invalid(case, it, flaw, control)),
+        );
+        if wanted == 0 {
+            parts.push(Err(Verdict::skip(
+                SkipKind::Dependency,
+                "the facilitator lists no signer (see FAC-01)",
+            )));
+        } else if payments.len() < wanted {
+            parts.push(Err(unsent(case, flaw)));
+        }
+    }
+    Ok(all_refused(parts, "called invalid"))
+}
+
+fn unsent(case: &Case<'_>, flaw: Flaw) -> Verdict {
+    if flaw == Flaw::Burn && matches!(case.reading::<Option<String>>(probe::ISSUER), Ok(None)) {
+        return Verdict::skip(SkipKind::NotApplicable, "the asset has no issuer");
+    }
+    Verdict::unprobed()
+}
+
+fn called_invalid<'r>(
+    case: &Case<'r>,
+    payment: &Payment,
+    flaw: Flaw,
+    control: Control<'r>,
+) -> Ruling {
+    let (what, sendings) = (flaw.what(), case.sendings(payment));
+    if sendings.iter().any(|it| verified(it)) {
+        return Ok(Verdict::fail(format!("{what} was called valid"))
+            .versus("isValid:false", "isValid:true"));
+    }
+    if let Fate::Spent(settlement) = case.fate(payment) {
+        return Ok(Verdict::fail(format!(
+            "{what} was sent only to /verify, yet settled in {}",
+            settlement.tx_hash
+        )));
+    }
+    let exchange = sendings.last().ok_or_else(Verdict::unprobed)?;
+    let verdict = Reply::of(exchange)?.refusal_of(what);
+    if verdict.held() {
+        if flaw != Flaw::Expired {
+            in_time(payment, exchange, control)?;
+        }
+        case.spender(payment)?;
+    }
+    Ok(verdict)
+}

@@ -1,0 +1,320 @@
+//! Builds the payments that `/verify` must call invalid: FAC-04 to -10.
+//!
+//! Each is as close to valid as its flaw allows. Whatever can pass a simulation does, so that
+//! a facilitator has nothing but the flaw to refuse it for.
+
+use chrono::Utc;
+use counterfoil_checks::facilitator::{Flaw, probe};
+use counterfoil_wire::authorization::{
+    Transfer, address_credentials_mut, contract_call, envelope, invocation, invoke_operation,
+    sign_entry, sign_envelope, sponsored_transaction, transaction,
+};
+use counterfoil_wire::stellar::{Network, parse_address};
+use counterfoil_wire::x402::FacilitatorRequest;
+use stellar_xdr::{
+    AccountId, AlphaNum4, Asset, AssetCode4, BumpSequenceOp, ChangeTrustAsset, ContractExecutable,
+    ContractIdPreimage, CreateContractArgs, HostFunction, InvokeContractArgs, MuxedAccount,
+    Operation, OperationBody, PaymentOp, Preconditions, PublicKey, ScAddress, ScVal,
+    SequenceNumber, SorobanAuthorizationEntry, SorobanCredentials, TimeBounds, TimePoint,
+    Transaction, TransactionEnvelope, VecM,
+};
+
+use super::TIMEOUT_SECONDS;
+use super::trader::{Prepared, Trader};
+use crate::halt::{Halt, Step};
+use crate::session::{Draft, Probe};
+use crate::tamper::{EXPIRED_BY, flip_entry_signature};
+
+const OTHER_SCHEME: &str = "other";
+
+/// The payment with this flaw, or `None` if the asset cannot have it.
+/// `signer` is one of the facilitator's accounts, for the flaws that name one.
+pub(super) async fn build(
+    trader: &Trader<'_>,
+    flaw: Flaw,
+    signer: Option<&AccountId>,
+) -> Step<Option<Prepared>> {
+    let probe = Probe::new(flaw.check(), flaw.label());
+    let edited = async |edit: fn(&mut FacilitatorRequest)| {
+        let mut valid = trader.valid(probe).await?;
+        edit(&mut valid.message);
+        Step::Ok(valid)
+    };
+    let paying = async |change: &(dyn Fn(&mut Transfer) + Sync)| {
+        let mut transfer = trader.transfer.clone();
+        change(&mut transfer);
+        trader.sound(probe, &transfer).await
+    };
+    let priced_at = async |price: i128| {
+        let valid = trader.valid(probe).await?;
+        Step::Ok(valid.asking(|terms| terms.amount = price.to_string()))
+    };
+    let (network, price) = (trader.session.network(), trader.transfer.amount);
+    let prepared = match flaw {
+        Flaw::Version1 => {
+            edited(|it| (it.x402_version, it.payment_payload.x402_version) = (1, 1)).await?
+        }
+        Flaw::AcceptedScheme => {
+            edited(|it| it.payment_payload.accepted.scheme = OTHER_SCHEME.into()).await?
+        }
+        Flaw::RequiredScheme => {
+            edited(|it| it.payment_requirements.scheme = OTHER_SCHEME.into()).await?
+        }
+        Flaw::AcceptedNetwork => {
+            edited(|it| it.payment_payload.accepted.network = Network::Pubnet.to_string()).await?
+        }
+        // The transfer is changed where it can be: changed terms may be refused by a price or asset policy.
+        Flaw::OtherAsset if trader.terms.asset == network.usdc() => {
+            paying(&|it| it.token = xlm(network)).await?
+        }
+        Flaw::OtherAsset => {
+            let valid = trader.valid(probe).await?;
+            valid.asking(|terms| terms.asset = network.usdc().to_owned())
+        }
+        Flaw::OtherRecipient => {
+            let bystander = trader.bystander.clone()?.sc_address();
+            paying(&|it| it.to = bystander.clone()).await?
+        }
+        Flaw::OneShort => paying(&|it| it.amount -= 1).await?,
+        Flaw::OneOver if trader.session.affords(price + 1) => paying(&|it| it.amount += 1).await?,
+        Flaw::OneOver => priced_at(price - 1).await?,
+        Flaw::HighBitsShort => priced_at(price + (1 << 64)).await?,
+        Flaw::Burn => {
+            let issuer = match classic_asset(trader).await? {
+                Asset::Native => None,
+                Asset::CreditAlphanum4(asset) => Some(asset.issuer),
+                Asset::CreditAlphanum12(asset) => Some(asset.issuer),
+            };
+            let reading = Probe::new(probe.check, probe::ISSUER);
+            let name = issuer.as_ref().map(ToString::to_string);
+            trader.session.record_reading(reading, &name);
+            let Some(issuer) = issuer.map(ScAddress::Account) else {
+                return Ok(None);
+            };
+            let burn = paying(&|it| it.to = issuer.clone()).await?;
+            burn.asking(|terms| terms.pay_to = issuer.to_string())
+        }
+        Flaw::SignerAsPayer => {
+            // A facilitator that rebuilt this under its own account would sign for it by doing so.
+            let theft = Transfer {
+                token: xlm(network),
+                from: ScAddress::Account(signer.ok_or(Halt::Answered)?.clone()),
+                amount: 1,
+                ..trader.transfer.clone()
+            };
+            let draft = trader.draft(probe, 0).await?;
+            let unsigned = sponsored_transaction(theft.to_call(), vec![source_entry(&theft)]);
+            let priced = trader.session.priced_alike(unsigned, &draft)?;
+            trader
+                .wrap(probe, draft, &envelope(priced))
+                .asking(|terms| (terms.asset, terms.amount) = (network.xlm().into(), "1".into()))
+        }
+        _ => {
+            let is_inert = matches!(flaw, Flaw::NoEntries | Flaw::Unsigned | Flaw::Expired);
+            let draft = trader
+                .draft(probe, if is_inert { 0 } else { price })
+                .await?;
+            let envelope = match flaw {
+                Flaw::ClassicPayment | Flaw::SourceCredentials => self_sent(trader, flaw).await?,
+                _ => envelope(sponsored(trader, flaw, signer, &draft).await?),
+            };
+            trader.wrap(probe, draft, &envelope)
+        }
+    };
+    Ok(Some(prepared))
+}
+
+/// A transaction for the facilitator to rebuild, with a flaw in its shape or its entries.
+async fn sponsored(
+    trader: &Trader<'_>,
+    flaw: Flaw,
+    signer: Option<&AccountId>,
+    draft: &Draft,
+) -> Step<Transaction> {
+    let (session, transfer, buyer) = (trader.session, &trader.transfer, trader.buyer);
+    let (network, expiry) = (session.network(), draft.ledger + trader.lifetime);
+    let signed = |call: &InvokeContractArgs, expiry, network| {
+        sign_entry(
+            invocation(call.clone()),
+            buyer,
+            draft.nonce,
+            expiry,
+            network,
+        )
+    };
+    let with_argument = |function, argument| {
+        let arguments = [transfer.to_call().args.to_vec(), vec![argument]].concat();
+        contract_call(transfer.token.clone(), function, arguments)
+    };
+    let call = match flaw {
+        // It starts with the arguments of a transfer, and succeeds.
+        Flaw::OtherFunction => with_argument("approve", ScVal::U32(expiry)),
+        Flaw::FourthArgument => with_argument("transfer", ScVal::Void),
+        _ => transfer.to_call(),
+    };
+    let mut entries = vec![signed(&call, expiry, network)];
+    let mut function = HostFunction::InvokeContract(call.clone());
+    let (mut source, mut operation_source, mut further) = (None, None, None);
+    let muxed = |AccountId(PublicKey::PublicKeyTypeEd25519(key)): &AccountId| {
+        MuxedAccount::Ed25519(key.clone())
+    };
+    match flaw {
+        Flaw::TwoOperations => {
+            let bump_to = SequenceNumber(0);
+            further = Some(operation(OperationBody::BumpSequence(BumpSequenceOp {
+                bump_to,
+            })));
+        }
+        Flaw::OtherHostFunction => function = deployment(trader),
+        Flaw::NoEntries => entries.clear(),
+        Flaw::Unsigned => {
+            let credentials = address_credentials_mut(&mut entries[0]);
+            credentials.expect("it was just signed").signature = ScVal::Void;
+        }
+        Flaw::Corrupted => flip_entry_signature(&mut entries[0]),
+        // A contract's address is derived from its network, so this authorizes nothing there.
+        Flaw::OtherNetwork => entries[0] = signed(&call, expiry, Network::Pubnet),
+        Flaw::SubInvocation => {
+            let mut tree = transfer.invocation();
+            tree.sub_invocations = listed(vec![nothing(trader, &transfer.from).invocation()]);
+            entries[0] = draft.sign(buyer, tree, trader.lifetime);
+        }
+        Flaw::Expired => {
+            entries[0] = signed(&call, draft.ledger.saturating_sub(EXPIRED_BY), network);
+        }
+        Flaw::LongLived => {
+            let lifetime = trader.terms.window_ledgers() * 2 + 20;
+            entries[0] = signed(&call, draft.ledger + lifetime, network);
+        }
+        Flaw::SignerAsSource => source = signer.map(muxed),
+        Flaw::SignerAsOperationSource => operation_source = signer.map(muxed),
+        Flaw::SignerInEntry => {
+            // The transfer never needs this entry, so no simulation checks its signature.
+            let address = ScAddress::Account(signer.ok_or(Halt::Answered)?.clone());
+            let (call, nonce) = (nothing(trader, &address), draft.nonce.wrapping_add(1));
+            let mut extra = sign_entry(call.invocation(), buyer, nonce, expiry, network);
+            let credentials = address_credentials_mut(&mut extra);
+            credentials.expect("it was just signed").address = address;
+            entries.push(extra);
+        }
+        Flaw::NoBalance => {
+            // Every account holds some XLM, so there the payer is one that was never created.
+            let pauper = match transfer.token == xlm(network) {
+                true => buyer.derive("never-created"),
+                false => trader.bystander.clone()?,
+            };
+            let unfunded = Transfer {
+                from: pauper.sc_address(),
+                ..transfer.clone()
+            };
+            entries[0] = draft.sign(&pauper, unfunded.invocation(), trader.lifetime);
+            function = HostFunction::InvokeContract(unfunded.to_call());
+        }
+        _ => {}
+    }
+
+    let first = Operation {
+        source_account: operation_source,
+        ..invoke_operation(function, entries)
+    };
+    let operations = [first].into_iter().chain(further).collect();
+    let unpriced = transaction(source.unwrap_or_default(), 1, operations);
+    match flaw {
+        Flaw::TwoOperations
+        | Flaw::FourthArgument
+        | Flaw::Unsigned
+        | Flaw::Corrupted
+        | Flaw::OtherNetwork
+        | Flaw::Expired
+        | Flaw::NoBalance => session.priced_alike(unpriced, draft),
+        _ => session.priced(unpriced).await,
+    }
+}
+
+/// A payment that the buyer signs whole, as its source: one that the chain would take as it is.
+/// It has no nonce, so the run ends it by using up its sequence number.
+async fn self_sent(trader: &Trader<'_>, flaw: Flaw) -> Step<TransactionEnvelope> {
+    let (session, transfer, buyer) = (trader.session, &trader.transfer, trader.buyer);
+    let account = session.rpc()?.account(&buyer.address()).await?;
+    let account = account.ok_or_else(|| Halt::setup("the payer's account has gone"))?;
+    let sent = |operation| Transaction {
+        cond: Preconditions::Time(TimeBounds {
+            min_time: TimePoint(0),
+            max_time: TimePoint(Utc::now().timestamp() as u64 + u64::from(TIMEOUT_SECONDS)),
+        }),
+        ..transaction(
+            buyer.muxed_account(),
+            account.seq_num.0 + 1,
+            vec![operation],
+        )
+    };
+    let unsigned = if flaw == Flaw::ClassicPayment {
+        let asset = classic_asset(trader).await?;
+        // A token with no classic form is stood in for by 1 stroop, which no cap need count.
+        let stands_in = asset == Asset::Native && transfer.token != xlm(session.network());
+        sent(operation(OperationBody::Payment(PaymentOp {
+            destination: trader.payee.muxed_account(),
+            asset,
+            amount: if stands_in { 1 } else { transfer.amount as i64 },
+        })))
+    } else {
+        let call = HostFunction::InvokeContract(transfer.to_call());
+        let operation = invoke_operation(call, vec![source_entry(transfer)]);
+        session.priced(sent(operation)).await?
+    };
+    Ok(sign_envelope(envelope(unsigned), buyer, session.network()))
+}
+
+/// The asset behind the token, or XLM if it has none.
+async fn classic_asset(trader: &Trader<'_>) -> Step<Asset> {
+    let line = trader.session.classic_asset(&trader.transfer.token).await?;
+    Ok(match line {
+        Some(ChangeTrustAsset::CreditAlphanum4(asset)) => Asset::CreditAlphanum4(asset),
+        Some(ChangeTrustAsset::CreditAlphanum12(asset)) => Asset::CreditAlphanum12(asset),
+        _ => Asset::Native,
+    })
+}
+
+/// Deploys the contract of an asset that nobody holds: harmless, and it needs no authorization.
+fn deployment(trader: &Trader<'_>) -> HostFunction {
+    let asset = Asset::CreditAlphanum4(AlphaNum4 {
+        asset_code: AssetCode4(*b"NONE"),
+        issuer: trader.buyer.derive("never-created").account_id(),
+    });
+    HostFunction::CreateContract(CreateContractArgs {
+        contract_id_preimage: ContractIdPreimage::Asset(asset),
+        executable: ContractExecutable::StellarAsset,
+    })
+}
+
+/// A transfer of nothing from an account to itself.
+fn nothing(trader: &Trader<'_>, account: &ScAddress) -> Transfer {
+    Transfer {
+        token: trader.transfer.token.clone(),
+        from: account.clone(),
+        to: account.clone(),
+        amount: 0,
+    }
+}
+
+fn source_entry(transfer: &Transfer) -> SorobanAuthorizationEntry {
+    SorobanAuthorizationEntry {
+        credentials: SorobanCredentials::SourceAccount,
+        root_invocation: transfer.invocation(),
+    }
+}
+
+fn operation(body: OperationBody) -> Operation {
+    Operation {
+        source_account: None,
+        body,
+    }
+}
+
+fn listed<T>(items: Vec<T>) -> VecM<T> {
+    items.try_into().expect("fewer than 2^32 items")
+}
+
+fn xlm(network: Network) -> ScAddress {
+    parse_address(network.xlm()).expect("the native asset has a valid address")
+}

@@ -1,0 +1,206 @@
+//! Probes of an x402 facilitator. The tester sets the terms, pays, and is paid.
+//!
+//! 1. `/supported`, and junk to both endpoints. These need no key.
+//! 2. One valid payment to `/verify`, without which no refusal means anything.
+//! 3. The bad payments to `/verify`, together.
+//! 4. `/settle`, one payment at a time, while the others expire.
+
+mod flaws;
+mod settle;
+mod trader;
+
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use counterfoil_checks::WHOLE_RUN;
+use counterfoil_checks::facilitator::{Endpoint, Flaw, Listing, listing, probe};
+use counterfoil_record::{ErrorKind, FailureKind, RequestShape};
+use counterfoil_wire::stellar::{DECIMALS, ZERO_ACCOUNT};
+use counterfoil_wire::x402::{FacilitatorRequest, Payment, Requirements};
+use futures::future::join_all;
+use serde_json::json;
+use stellar_xdr::TransactionEnvelope;
+use url::Url;
+
+use crate::halt::{Halt, Step};
+use crate::session::{Outgoing, Probe, Session};
+use trader::Trader;
+
+/// 0.01 of a token with the usual decimals.
+const DEFAULT_PRICE: i128 = 10i128.pow(DECIMALS - 2);
+
+/// The official SDK's default `maxTimeoutSeconds`.
+const TIMEOUT_SECONDS: u32 = 300;
+
+/// So many timeouts end the run, since each of the remaining probes would cost one more.
+const MAX_SILENCES: usize = 3;
+
+const SUPPORTED: &str = "supported";
+
+pub(crate) async fn probe(session: &Session<'_>) {
+    let (first, request) = supported(session);
+    let opening = session.opening(first, request).await;
+    let Some(listing) = session.with_record(listing) else {
+        return;
+    };
+    session.probe("FAC-13", junk(session, &listing)).await;
+    if !session.awaits("FAC-02") {
+        return;
+    }
+    let trader = Trader::prepare(session, opening, &listing).await;
+    let Some(mut trader) = session.attempt(WHOLE_RUN, trader) else {
+        return;
+    };
+    session.stage("verifying a valid payment");
+    session.probe("FAC-02", verify_twice(&trader)).await;
+    session.stage("verifying bad payments");
+    let answering = verify_flawed(&trader, &listing).await;
+    if session.attempt(WHOLE_RUN, answering).is_some() {
+        settle::probe(&mut trader).await;
+    }
+}
+
+/// The price and asset that the tester would set.
+pub(crate) async fn price(session: &Session<'_>) -> Step<Option<(i128, String)>> {
+    let (first, request) = supported(session);
+    session.fetch(first, request).await;
+    let listing = session.with_record(listing).ok_or_else(|| {
+        Halt::configuration(format!(
+            "GET /supported did not list version 2 exact on {}",
+            session.config.network
+        ))
+    })?;
+    let asset = terms(session, &listing, ZERO_ACCOUNT).asset;
+    Ok(Some((own_price(session), asset)))
+}
+
+async fn junk(session: &Session<'_>, listing: &Listing) -> Step {
+    let terms = terms(session, listing, ZERO_ACCOUNT);
+    let mut message = message(terms, &TransactionEnvelope::default());
+    message.payment_payload.payload["transaction"] = STANDARD.encode("not a transaction").into();
+    let sends = [Endpoint::Verify, Endpoint::Settle].map(|endpoint| {
+        let request = post(session, endpoint, &message);
+        session.ask(Probe::new("FAC-13", probe::JUNK), request)
+    });
+    join_all(sends).await;
+    Ok(())
+}
+
+async fn verify_twice(trader: &Trader<'_>) -> Step {
+    let valid = trader.valid(Probe::new("FAC-02", probe::VALID)).await?;
+    for _ in 0..2 {
+        // After a silence, asking again would only double the wait.
+        trader.offer(Endpoint::Verify, &valid).await?.response()?;
+    }
+    Ok(())
+}
+
+async fn verify_flawed(trader: &Trader<'_>, listing: &Listing) -> Step {
+    let session = trader.session;
+    let mut wanted = Vec::new();
+    for flaw in Flaw::ALL.iter().filter(|it| session.awaits(it.check())) {
+        match flaw.names_signer() {
+            true => wanted.extend(listing.signers.iter().map(|signer| (*flaw, Some(signer)))),
+            false => wanted.push((*flaw, None)),
+        }
+    }
+    let mut silences = 0;
+    // Only as many are signed as can be sent at once, so that none expires in a queue.
+    for batch in wanted.chunks(session.config.jobs) {
+        let built = batch.iter().map(async |(flaw, signer)| {
+            let built = flaws::build(trader, *flaw, *signer).await;
+            session.attempt(flaw.check(), built).flatten()
+        });
+        let built = join_all(built).await;
+        let sends = built.iter().flatten().map(async |it| {
+            session.attempt(it.probe.check, trader.offer(Endpoint::Verify, it).await)
+        });
+        let answers = join_all(sends).await.into_iter().flatten();
+        silences += answers
+            .filter(|it| matches!(it.result, Err(FailureKind::Timeout)))
+            .count();
+        if silences >= MAX_SILENCES {
+            let detail = format!("the target stopped answering: {silences} requests timed out");
+            return Err(Halt::Obstacle(ErrorKind::Unreachable, detail));
+        }
+    }
+    Ok(())
+}
+
+fn own_price(session: &Session<'_>) -> i128 {
+    session.config.price.unwrap_or(DEFAULT_PRICE)
+}
+
+/// What a seller behind this facilitator would ask.
+fn terms(session: &Session<'_>, listing: &Listing, pay_to: &str) -> Requirements {
+    let (config, network) = (&session.config, session.network());
+    let asset = config.asset.as_deref().unwrap_or(network.usdc());
+    // A valid payment lives for half the window at most, at 5 seconds a ledger.
+    let timeout = TIMEOUT_SECONDS.max(config.lifetime.unwrap_or(0).saturating_mul(10));
+    let mut terms = Requirements::exact(network, asset, pay_to, own_price(session), timeout);
+    for (key, value) in listing.extra.as_object().into_iter().flatten() {
+        terms.rest["extra"][key] = value.clone();
+    }
+    terms
+}
+
+/// A payment that accepts these terms, as their seller would forward it.
+fn message(terms: Requirements, envelope: &TransactionEnvelope) -> FacilitatorRequest {
+    let payment = Payment {
+        resource: Some(json!({"url": "https://counterfoil.invalid/probe"})),
+        ..Payment::new(terms.clone(), envelope)
+    };
+    FacilitatorRequest::new(payment, terms)
+}
+
+fn supported(session: &Session<'_>) -> (Probe, Outgoing) {
+    let request = request(session, "GET", SUPPORTED, None);
+    (Probe::new("FAC-01", probe::SUPPORTED), request)
+}
+
+fn post(session: &Session<'_>, endpoint: Endpoint, message: &FacilitatorRequest) -> Outgoing {
+    let body = serde_json::to_string(message).expect("a request has a JSON form");
+    request(session, "POST", endpoint.path(), Some(body))
+}
+
+fn request(session: &Session<'_>, method: &str, path: &str, body: Option<String>) -> Outgoing {
+    let shape = RequestShape {
+        method: method.to_owned(),
+        headers: session.request().headers,
+        body,
+    };
+    Outgoing::new(&endpoint_url(&session.target, path), shape)
+}
+
+/// An endpoint below the target, or beside it if the target is itself one of the three.
+fn endpoint_url(target: &Url, name: &str) -> Url {
+    let path = target.path().trim_end_matches('/');
+    let endpoints = [SUPPORTED, Endpoint::Verify.path(), Endpoint::Settle.path()];
+    let base = match path.rsplit_once('/') {
+        Some((parent, last)) if endpoints.contains(&last) => parent,
+        _ => path,
+    };
+    let mut url = target.clone();
+    url.set_path(&format!("{base}/{name}"));
+    url
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_way_to_type_the_target_gives_one_endpoint() {
+        for (typed, wanted) in [
+            ("", "/verify"),
+            ("/x402", "/x402/verify"),
+            ("/x402/", "/x402/verify"),
+            ("/x402/supported", "/x402/verify"),
+            ("/x402/settle/", "/x402/verify"),
+            ("/x402?key=1", "/x402/verify?key=1"),
+        ] {
+            let target = format!("http://127.0.0.1{typed}").parse().unwrap();
+            let url = endpoint_url(&target, "verify");
+            assert_eq!(&url[url::Position::BeforePath..], wanted);
+        }
+    }
+}
