@@ -5,7 +5,10 @@ mod commands;
 mod environment;
 mod exit;
 mod files;
+mod local;
+mod runs;
 mod terminal;
+mod throwaway;
 mod verifying;
 
 use std::process::ExitCode;

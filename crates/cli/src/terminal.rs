@@ -5,9 +5,10 @@ use std::io::{IsTerminal, Write, stderr, stdout};
 use std::path::Path;
 use std::time::Duration;
 
-use counterfoil_record::is_unsafe;
 pub(crate) use counterfoil_record::plain;
-use indicatif::ProgressBar;
+use counterfoil_record::{Status, is_unsafe};
+use counterfoil_verify::Conclusion;
+use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
 /// A colour with one meaning everywhere.
@@ -17,6 +18,27 @@ pub(crate) enum Colour {
     Red = 31,
     Yellow = 33,
     Dim = 2,
+}
+
+impl From<Status> for Colour {
+    fn from(status: Status) -> Self {
+        match status {
+            Status::Pass => Self::Green,
+            Status::Fail => Self::Red,
+            Status::Warn | Status::Error => Self::Yellow,
+            Status::Skip => Self::Dim,
+        }
+    }
+}
+
+impl From<Conclusion> for Colour {
+    fn from(conclusion: Conclusion) -> Self {
+        match conclusion {
+            Conclusion::Verified => Self::Green,
+            Conclusion::Refuted => Self::Red,
+            Conclusion::Inconclusive => Self::Yellow,
+        }
+    }
 }
 
 /// Prints a line to stdout. Pass outside text through [`plain`] first.
@@ -78,7 +100,8 @@ pub(crate) fn quoted_path(path: &Path) -> String {
 
 /// A one-line progress display on stderr, hidden unless that is a terminal.
 pub(crate) fn spinner() -> ProgressBar {
-    let spinner = ProgressBar::new_spinner();
+    let style = ProgressStyle::with_template("{spinner} {prefix}{wide_msg}");
+    let spinner = ProgressBar::new_spinner().with_style(style.expect("a valid template"));
     if !spinner.is_hidden() {
         spinner.enable_steady_tick(Duration::from_millis(100));
     }

@@ -2,13 +2,18 @@
 
 mod action;
 mod attest;
+pub(crate) mod checks;
 mod completions;
+mod demo;
 mod findings;
 mod keygen;
 mod report;
 mod retry;
+mod sandbox;
 pub(crate) mod seal;
+mod selftest;
 mod settlement;
+mod suite;
 pub(crate) mod verify;
 pub(crate) mod wallet;
 
@@ -16,6 +21,10 @@ use crate::exit::Exit;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
+    /// See it all on a local network, with no keys: pay, sign, seal, verify, and catch a forgery
+    Demo(demo::Args),
+    #[command(flatten)]
+    Suite(suite::Command),
     /// Test whether a paying client pays twice when an answer is lost
     Retry(retry::Args),
     /// Make a key pair for signing records
@@ -34,6 +43,12 @@ pub(crate) enum Command {
     Settlement(settlement::Args),
     /// Make and fund test keys, and open a channel to test against
     Wallet(wallet::Args),
+    /// List the checks, or explain one
+    Checks(checks::Args),
+    /// Show that every check passes on a correct service and catches a broken one
+    Selftest(selftest::Args),
+    /// Run a local Stellar network, with correct and broken services to test
+    Sandbox(sandbox::Args),
     /// Print a tab-completion script for a shell
     Completions(completions::Args),
     /// What action.yml runs
@@ -44,6 +59,11 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) async fn run(self) -> anyhow::Result<Exit> {
         match self {
+            Self::Demo(args) => demo::run(args).await,
+            Self::Suite(command) => suite::run(command).await,
+            Self::Checks(args) => checks::run(&args),
+            Self::Selftest(args) => selftest::run(args).await,
+            Self::Sandbox(args) => sandbox::run(args).await,
             Self::Retry(args) => retry::run(args).await,
             Self::Action => action::run().await,
             Self::Keygen(args) => keygen::run(args),
@@ -61,6 +81,6 @@ impl Command {
     /// Only commands that use keys read `.env`. Those that judge evidence never
     /// do: a `.env` in a stranger's folder must not choose whom they trust.
     pub(crate) fn reads_dotenv(&self) -> bool {
-        matches!(self, Self::Wallet(_))
+        matches!(self, Self::Suite(_) | Self::Wallet(_))
     }
 }

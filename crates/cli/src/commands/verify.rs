@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use counterfoil_record::{Outcome, Record, Status};
+use counterfoil_record::{Outcome, Record};
 use counterfoil_verify::{Basis, Chain, Conclusion, Verification, Via};
 
 use crate::exit::Exit;
-use crate::terminal::{self, Colour, paint, plain};
+use crate::terminal::{self, paint, plain};
 use crate::verifying::{VerifyArgs, records_in};
 
 #[derive(clap::Args)]
@@ -70,7 +70,7 @@ pub(crate) fn print_full(verification: &Verification) {
         );
         terminal::print("");
         for claim in verification.claims() {
-            let status = paint(format!("{:<5}", claim.status), colour_of(claim.status));
+            let status = paint(format!("{:<5}", claim.status), claim.status.into());
             let doubt = if claim.basis == Basis::Chain && !claim.confirmed {
                 "unconfirmed: "
             } else {
@@ -136,12 +136,7 @@ fn print_problems(verification: &Verification) {
 
 fn result(verification: &Verification, width: usize) -> String {
     let result = verification.result();
-    let colour = match result {
-        Conclusion::Verified => Colour::Green,
-        Conclusion::Inconclusive => Colour::Yellow,
-        Conclusion::Refuted => Colour::Red,
-    };
-    paint(format!("{result:<width$}"), colour)
+    paint(format!("{result:<width$}"), result.into())
 }
 
 fn conformance(verification: &Verification) -> String {
@@ -190,13 +185,4 @@ fn chain(chain: Chain, record: &Record) -> String {
         .iter()
         .map(|it| format!("ledgers {} to {}", it.first, it.last));
     format!("{chain}; {} {source}", range.collect::<String>())
-}
-
-fn colour_of(status: Status) -> Colour {
-    match status {
-        Status::Pass => Colour::Green,
-        Status::Fail => Colour::Red,
-        Status::Warn | Status::Error => Colour::Yellow,
-        Status::Skip => Colour::Dim,
-    }
 }

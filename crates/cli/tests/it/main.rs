@@ -5,3 +5,4 @@ mod keygen;
 mod retry;
 mod settlement;
 mod support;
+mod x402;

@@ -1,10 +1,14 @@
 //! Running the binary in a scratch folder, with no inherited settings.
 
+mod world;
+
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use serde_json::Value;
 use tempfile::TempDir;
+
+pub(crate) use self::world::World;
 
 /// The repository's root.
 pub(crate) fn repository() -> PathBuf {

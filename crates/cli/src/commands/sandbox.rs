@@ -1,0 +1,107 @@
+//! `counterfoil sandbox`: a local Stellar network, with services to test.
+
+use std::collections::BTreeMap;
+
+use counterfoil_checks::catalogue;
+use serde_json::json;
+
+use crate::exit::Exit;
+use crate::files;
+use crate::local::Local;
+use crate::runs::interruption;
+use crate::terminal::{self, quoted, quoted_path};
+
+const TARGETS: [&str; 5] = [
+    "x402",
+    "facilitator",
+    "mpp-charge",
+    "mpp-channel",
+    "mpp-channel-refusing",
+];
+const AWKWARD: &str = "Chains that are awkward to read";
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The RPC's port on 127.0.0.1; 0 picks a free one
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    port: u16,
+    /// Close a ledger at this cadence, like the real network's 5000 [default: on demand]
+    #[arg(long, value_name = "N")]
+    ledger_ms: Option<u64>,
+    /// Print one line of JSON when ready
+    #[arg(long)]
+    json: bool,
+    /// Write millisecond close times, as protocol 30 does (CAP-88)
+    #[arg(long, help_heading = AWKWARD)]
+    signed_ms_headers: bool,
+    /// Make every Nth ledger an empty-set ledger (CAP-83)
+    #[arg(long, value_name = "N", help_heading = AWKWARD)]
+    empty_set_every: Option<u32>,
+    /// Fill every ledger to about 1 MB, the size of a busy public one
+    #[arg(long, help_heading = AWKWARD)]
+    padded_ledgers: bool,
+}
+
+pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
+    let stop = interruption()?;
+    let local = Local::start(counterfoil_sandbox::Config {
+        port: args.port,
+        ledger_ms: args.ledger_ms,
+        signed_ms_headers: args.signed_ms_headers,
+        empty_set_every: args.empty_set_every,
+        padded_ledgers: args.padded_ledgers,
+        ..Default::default()
+    })
+    .await?;
+    let Local { sandbox, fixtures } = &local;
+    let folder = tempfile::TempDir::with_prefix("counterfoil-sandbox-")?;
+    let ca_file = folder.path().join("ca.pem");
+    files::create(&ca_file, sandbox.ca_pem().as_bytes())?;
+
+    let [mut targets, mut faults, mut variants] = [const { BTreeMap::new() }; 3];
+    for name in fixtures.names() {
+        let group = if TARGETS.contains(&&*name) {
+            &mut targets
+        } else if catalogue().iter().any(|it| it.fixtures.contains(&&*name)) {
+            &mut faults
+        } else {
+            &mut variants
+        };
+        group.insert(name.clone(), local.url(&name)?);
+    }
+
+    if args.json {
+        terminal::print_json_line(&json!({
+            "rpcUrl": sandbox.rpc_url(), "rpcTlsUrl": sandbox.rpc_tls_url(),
+            "caFile": ca_file.to_string_lossy(), "friendbotUrl": sandbox.friendbot_url(),
+            "archiveUrl": sandbox.archive_url(), "validator": sandbox.validator(),
+            "asset": sandbox.usdc(), "env": fixtures.env(),
+            "targets": targets, "faults": faults, "variants": variants,
+        }));
+    } else {
+        let line = |label: &str, text: &str| terminal::print(format!("{label:<22}{text}"));
+        line("RPC", sandbox.rpc_url());
+        line("RPC over HTTPS", sandbox.rpc_tls_url());
+        line("Its authority", &quoted_path(&ca_file));
+        line("Friendbot", sandbox.friendbot_url());
+        line("Archive", sandbox.archive_url());
+        line("Validator", sandbox.validator());
+        line("USDC", sandbox.usdc());
+        targets.iter().for_each(|(name, url)| line(name, url));
+        terminal::print(format!(
+            "\n{} broken services are beside them; `counterfoil checks ID` names those of a check.\n\
+             In another terminal, with these funded throwaway keys:\n",
+            faults.len()
+        ));
+        for (name, value) in fixtures.env() {
+            terminal::print(format!("  export {name}={}", quoted(&value)));
+        }
+        for name in ["x402", "x402-never-settles"] {
+            terminal::print(format!("  counterfoil test --target {}", local.url(name)?));
+        }
+        terminal::print("\nCtrl-C stops the sandbox, and its chain is gone.");
+    }
+    stop.await;
+    local.stop().await;
+    Ok(Exit::Success)
+}

@@ -1,0 +1,100 @@
+//! `counterfoil selftest`: show that every check can pass and can fail.
+
+mod matrix;
+mod trials;
+
+use std::num::NonZeroUsize;
+
+use anyhow::Context;
+use counterfoil_checks::{Check, catalogue, find};
+use counterfoil_record::{Status, Suite};
+use futures::{StreamExt, TryStreamExt, stream};
+use serde_json::json;
+
+use self::matrix::{Cell, Row};
+use crate::exit::Exit;
+use crate::terminal::{self, Colour, paint, plain};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Test only these checks
+    #[arg(long, value_name = "ID,...", value_delimiter = ',')]
+    only: Vec<String>,
+    /// How many sandboxes to run at once
+    #[arg(long, value_name = "N", default_value = "8")]
+    jobs: NonZeroUsize,
+    /// Print the matrix as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
+    let checks = chosen(&args.only)?;
+    let trials = trials::of(&checks);
+    let (count, spinner) = (trials.len(), terminal::spinner());
+    let outcomes: Vec<_> = stream::iter(trials)
+        .map(|trial| async { tokio::spawn(trial.run()).await? })
+        .buffer_unordered(args.jobs.get())
+        .enumerate()
+        .map(|(done, outcome)| {
+            spinner.set_message(format!("{} of {count} runs", done + 1));
+            outcome
+        })
+        .try_collect()
+        .await?;
+    spinner.finish_and_clear();
+
+    let mut outcomes = outcomes;
+    outcomes.sort_by_key(|it| it.trial.fixture);
+    let rows: Vec<_> = checks.iter().map(|it| Row::of(it, &outcomes)).collect();
+    let sound = rows.iter().filter(|row| row.problems.is_empty()).count();
+    if args.json {
+        terminal::print_json(&json!({"sound": sound == rows.len(), "runs": count, "checks": rows}));
+    } else {
+        terminal::print(format!("{:<9}{:<9}Broken", "Check", "Correct"));
+        rows.iter().for_each(print_row);
+        terminal::print(format!(
+            "\n{sound} of {} checks pass on the correct services and catch their broken ones, \
+             in {count} runs.\n`counterfoil retry selftest` does the same for the retry checks.",
+            rows.len()
+        ));
+    }
+    Ok(match sound == rows.len() {
+        true => Exit::Success,
+        false => Exit::Failure,
+    })
+}
+
+fn chosen(only: &[String]) -> anyhow::Result<Vec<&'static Check>> {
+    let tests_a_service = |check: &&Check| check.suites != [Suite::Retry];
+    if only.is_empty() {
+        return Ok(catalogue()
+            .iter()
+            .copied()
+            .filter(tests_a_service)
+            .collect());
+    }
+    let named = only.iter().map(|id| {
+        let check = find(id.trim()).filter(tests_a_service);
+        check.with_context(|| format!("{id:?} is not a check of a service"))
+    });
+    named.collect()
+}
+
+fn print_row(row: &Row) {
+    let statuses = || row.correct.iter().map(|it| it.status);
+    let worst = statuses().find(|it| !matches!(it, Status::Pass | Status::Skip));
+    let correct = worst.or(statuses().find(|it| *it == Status::Pass));
+    let cell = |it: &Cell| format!("{} {}", it.status, it.fixture);
+    let broken: Vec<_> = row.broken.iter().map(cell).collect();
+    terminal::print(format!(
+        "{:<9}{:<9}{}",
+        row.id,
+        correct.unwrap_or(Status::Skip),
+        broken.join(&format!("\n{:18}", ""))
+    ));
+    for problem in &row.problems {
+        let problem = format!("  unsound: {}", plain(problem));
+        terminal::print(paint(problem, Colour::Red));
+    }
+}

@@ -1,0 +1,57 @@
+//! The commands that turn a fresh record into evidence.
+
+use std::time::Duration;
+
+use chrono::TimeDelta;
+use counterfoil_network::{Rpc, SandboxInfo};
+use tokio::time::timeout;
+
+use crate::runs::Finished;
+use crate::terminal::{quoted, quoted_path};
+
+/// How long a Stellar RPC keeps ledgers, unless its operator changed that.
+const RETENTION: TimeDelta = TimeDelta::days(7);
+
+pub(super) async fn after(Finished { record, path }: &Finished, rpc_url: Option<&str>) -> String {
+    let (path, run) = (quoted_path(path), &record.run);
+    let sandbox = match rpc_url.filter(|_| run.sandbox) {
+        Some(url) => sandbox_at(url).await,
+        None => None,
+    };
+    let mut lines = vec![
+        format!("Record: {path}"),
+        "Next:".to_owned(),
+        "  counterfoil keygen --out signer    # once".to_owned(),
+        format!("  counterfoil attest {path} --key signer.key"),
+    ];
+    let verify = format!("  counterfoil verify {path} --key signer.pub");
+    match (&run.ledgers, sandbox) {
+        (None, _) => lines.push(verify),
+        (Some(_), Some(sandbox)) => {
+            let trust = format!("--trust-validator {}", quoted(&sandbox.validator));
+            let archive = quoted(&sandbox.archive_url);
+            lines.extend([
+                format!("  counterfoil seal {path} --archive {archive} {trust}"),
+                format!("{verify} --offline {trust}"),
+                "Seal it before you stop the sandbox, which forgets its chain.".to_owned(),
+            ]);
+        }
+        (Some(_), None) if run.sandbox => lines.push(verify),
+        (Some(_), None) => lines.extend([
+            format!("  counterfoil seal {path} --wait"),
+            verify,
+            format!(
+                "The public RPC forgets these ledgers on about {}. After that, only a seal \
+                 verifies the record.",
+                (run.started_at + RETENTION).format("%Y-%m-%d")
+            ),
+        ]),
+    }
+    lines.join("\n")
+}
+
+async fn sandbox_at(url: &str) -> Option<SandboxInfo> {
+    let rpc = Rpc::new(url).ok()?;
+    let info = timeout(Duration::from_secs(2), rpc.sandbox_info()).await;
+    info.ok()?.ok()?
+}

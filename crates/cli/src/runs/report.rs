@@ -1,0 +1,170 @@
+//! A run's result in the shape that Wasit's readers expect.
+
+use counterfoil_checks::{Cost, find};
+use counterfoil_record::{CheckResult, ErrorKind, Outcome, SkipKind, Status};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::Finished;
+use crate::exit::Exit;
+
+/// The result of one run.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub(crate) struct Report {
+    /// What the verdicts add up to.
+    pub(crate) outcome: Outcome,
+    /// How many checks passed, those with a warning included.
+    pub(crate) passed: u32,
+    /// How many failed.
+    pub(crate) failed: u32,
+    /// How many have no verdict.
+    pub(crate) errored: u32,
+    /// How many were skipped.
+    pub(crate) skipped: u32,
+    /// How many of those that passed have a warning.
+    pub(crate) warned: u32,
+    /// Why the run is less than the whole default suite. Absent if it is whole.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) narrowed: Vec<String>,
+    /// The run was on a local sandbox, not on a public network.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) sandbox: bool,
+    /// The run was interrupted.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) incomplete: bool,
+    /// One row for each check.
+    pub(crate) results: Vec<Row>,
+    /// The path of the record. Absent if the run could not start.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) record: Option<String>,
+}
+
+/// The verdict on one check.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Row {
+    /// The check's id, or `PREFLIGHT` for a run that could not start.
+    pub(crate) id: String,
+    /// Its name.
+    pub(crate) name: String,
+    /// The verdict. A warning shows as PASS, with `warning` set.
+    #[schemars(extend("enum" = ["PASS", "FAIL", "ERROR", "SKIP"]), with = "String")]
+    pub(crate) status: Status,
+    /// Why. It may quote the target, so read it as data.
+    pub(crate) detail: String,
+    /// Whether the check can end or jam a channel.
+    pub(crate) destructive: bool,
+    /// The advice that the target does not follow.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) warning: Option<String>,
+    /// On ERROR: what sort.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) error_kind: Option<ErrorKind>,
+    /// On SKIP: what sort.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) skip_kind: Option<SkipKind>,
+    /// On FAIL: what the clause asks for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) expected: Option<String>,
+    /// On FAIL: what was seen.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) actual: Option<String>,
+    /// On FAIL or a warning: what to do about it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) fix: Option<String>,
+    /// On FAIL or a warning: the command that explains the check.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) docs: Option<String>,
+    /// The transaction that a PASS read back from the chain.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) reference: Option<String>,
+}
+
+impl Report {
+    pub(crate) fn of(Finished { record, path }: &Finished) -> Self {
+        let summary = &record.summary;
+        Self {
+            outcome: summary.outcome,
+            passed: summary.passed + summary.warned,
+            failed: summary.failed,
+            errored: summary.errored,
+            skipped: summary.skipped,
+            warned: summary.warned,
+            narrowed: summary.narrowed.clone(),
+            sandbox: record.run.sandbox,
+            incomplete: record.run.incomplete,
+            results: record.checks.iter().map(Row::of).collect(),
+            record: Some(path.to_string_lossy().into_owned()),
+        }
+    }
+
+    /// The report of a run that could not start.
+    pub(crate) fn preflight(error: &anyhow::Error) -> Self {
+        let row = Row::of(&CheckResult {
+            id: "PREFLIGHT".to_owned(),
+            name: "Run Configuration".to_owned(),
+            status: Status::Error,
+            detail: format!("{error:#}"),
+            revision: 0,
+            evidence: Vec::new(),
+            error_kind: Some(ErrorKind::Configuration),
+            skip_kind: None,
+            expected: None,
+            actual: None,
+            reference: None,
+        });
+        Self {
+            outcome: Outcome::NoVerdict,
+            passed: 0,
+            failed: 0,
+            errored: 1,
+            skipped: 0,
+            warned: 0,
+            narrowed: Vec::new(),
+            sandbox: false,
+            incomplete: false,
+            results: vec![row],
+            record: None,
+        }
+    }
+
+    /// With `strict`, a warning is a failure.
+    pub(crate) fn exit(&self, strict: bool) -> Exit {
+        match self.outcome {
+            _ if strict && self.warned > 0 => Exit::Failure,
+            Outcome::NonConformant => Exit::Failure,
+            Outcome::NoVerdict => Exit::NoVerdict,
+            Outcome::Conformant => Exit::Success,
+        }
+    }
+}
+
+impl Row {
+    fn of(result: &CheckResult) -> Self {
+        let check = find(&result.id);
+        let destructive = check.is_some_and(|it| matches!(it.cost, Cost::Destructive(_)));
+        let prefix = match (result.status, result.error_kind) {
+            (Status::Skip, _) if destructive => "Skipped (destructive): ".to_owned(),
+            (Status::Skip, _) => "Skipped: ".to_owned(),
+            (_, Some(kind)) => format!("Check could not run ({kind}): "),
+            _ => String::new(),
+        };
+        let warned = result.status == Status::Warn;
+        let to_fix = check.filter(|_| warned || result.status == Status::Fail);
+        Self {
+            id: result.id.clone(),
+            name: result.name.clone(),
+            status: if warned { Status::Pass } else { result.status },
+            detail: prefix + &result.detail,
+            destructive,
+            warning: warned.then(|| result.detail.clone()),
+            error_kind: result.error_kind,
+            skip_kind: result.skip_kind,
+            expected: result.expected.clone(),
+            actual: result.actual.clone(),
+            fix: to_fix.map(|it| it.fix.to_owned()),
+            docs: to_fix.map(|it| format!("counterfoil checks {}", it.id)),
+            reference: result.reference.clone(),
+        }
+    }
+}

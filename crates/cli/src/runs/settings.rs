@@ -1,0 +1,67 @@
+//! The settings of a run that come from outside its request: variables, and the spend cap.
+
+use anyhow::Context;
+use counterfoil_record::Suite;
+use counterfoil_runner::{Config, SpendCap};
+use counterfoil_wire::channel::CommitmentKey;
+use counterfoil_wire::stellar::{Keypair, from_decimal};
+
+use crate::environment::variable;
+
+/// `--max-payment` and `--max-total`.
+#[derive(clap::Args, Clone)]
+pub(crate) struct CapArgs {
+    /// Sign no single payment above this, in whole tokens
+    #[arg(long, value_name = "AMOUNT", default_value = "1", value_parser = tokens)]
+    max_payment: i128,
+    /// Sign no more than this in all, in whole tokens
+    #[arg(long, value_name = "AMOUNT", default_value = "25", value_parser = tokens)]
+    max_total: i128,
+}
+
+impl CapArgs {
+    /// A cap with nothing signed yet.
+    pub(crate) fn cap(&self) -> SpendCap {
+        SpendCap::new(self.max_payment, self.max_total)
+    }
+}
+
+/// A run's default settings, with the keys, network, RPC and channels that the environment names.
+pub(crate) fn configure(suite: Suite, target: &str) -> anyhow::Result<Config> {
+    configure_with(suite, target, variable)
+}
+
+/// Like [`configure`], with other variables than the process's own.
+pub(crate) fn configure_with(
+    suite: Suite,
+    target: &str,
+    variable: impl Fn(&str) -> Option<String>,
+) -> anyhow::Result<Config> {
+    let account = |name: &'static str| {
+        let key = variable(name).map(|secret| Keypair::from_secret(&secret));
+        key.transpose().context(name)
+    };
+    let mut config = Config::new(suite, target);
+    config.rpc_url = variable("COUNTERFOIL_RPC_URL").or_else(|| variable("WASIT_RPC_URL"));
+    if matches!(suite, Suite::MppCharge | Suite::MppChannel) {
+        config.network = variable("MPP_STELLAR_NETWORK").unwrap_or(config.network);
+    }
+    if suite != Suite::MppChannel {
+        config.keys.payer = account(suite.key_variable())?;
+        return Ok(config);
+    }
+    let name = suite.key_variable();
+    let commitment = variable(name).map(|secret| CommitmentKey::from_hex(&secret));
+    config.keys.commitment = commitment.transpose().context(name)?;
+    config.keys.payer = match account("CHANNEL_FUNDER_SECRET")? {
+        None => account(Suite::MppCharge.key_variable())?,
+        funder => funder,
+    };
+    config.options.channel.contract = variable("CHANNEL_CONTRACT");
+    config.options.channel.destructive_channel = variable("CHANNEL_CONTRACT_DISPOSABLE");
+    Ok(config)
+}
+
+fn tokens(text: &str) -> Result<i128, String> {
+    from_decimal(text.trim()).map_err(|error| error.to_string())
+}
