@@ -3,8 +3,9 @@
 use std::cell::RefCell;
 
 use counterfoil_record::{ErrorKind, Exchange, Options, Payment, Record, SkipKind};
-use counterfoil_wire::stellar::Network;
+use counterfoil_wire::stellar::{Network, parse_address};
 use serde::de::DeserializeOwned;
+use stellar_xdr::ScAddress;
 
 use crate::CHALLENGE;
 use crate::chain::{Fate, Settled, fate_among, network};
@@ -76,6 +77,14 @@ impl<'r> Case<'r> {
 
     pub(crate) fn network(&self) -> Network {
         network(self.record())
+    }
+
+    /// The run's payer.
+    pub(crate) fn payer(&self) -> Result<ScAddress, Verdict> {
+        let account = self.record().run.accounts.first();
+        account
+            .and_then(|it| parse_address(&it.address).ok())
+            .ok_or_else(Verdict::unprobed)
     }
 
     /// Every request of a probe, retries and redirects included.

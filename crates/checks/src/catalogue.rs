@@ -98,6 +98,8 @@ pub fn catalogue() -> &'static [&'static Check] {
         let mut all = [
             x402::CHECKS,
             crate::facilitator::CHECKS,
+            crate::mpp::CHECKS,
+            crate::charge::CHECKS,
             crate::retry::CHECKS,
         ]
         .concat();

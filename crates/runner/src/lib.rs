@@ -6,6 +6,8 @@
 mod config;
 mod facilitator;
 mod halt;
+#[allow(dead_code, unused_imports)]
+mod mpp;
 mod session;
 mod spend;
 mod tamper;

@@ -12,7 +12,6 @@ use crate::chain::{Fate, Settled};
 use crate::envelope::envelope_of;
 use crate::refusal::{Control, answered_before_expiry, in_time, moved_exactly, names};
 use crate::verdict::{Ruling, Verdict, quote};
-use crate::x402::payer;
 use crate::{Check, Cost, Level, Need};
 
 const AFTER_SETTLE: &[Need] = &[Need::Probed("FAC-03")];
@@ -110,7 +109,7 @@ fn reported_truly(
     reply: &Reply,
     settled: &Settled<'_>,
 ) -> Result<Transfer, Verdict> {
-    let (hash, buyer) = (&settled.stored.tx_hash, payer(case)?);
+    let (hash, buyer) = (&settled.stored.tx_hash, case.payer()?);
     let wrong = |what: String| Verdict::fail(format!("the payment settled in {hash}, but {what}"));
     let transfer = envelope_of(payment)
         .and_then(|it| Transfer::try_from(single_call(inner_transaction(&it)?)?.0).ok())

@@ -9,7 +9,6 @@ use crate::case::Case;
 use crate::chain::Fate;
 use crate::refusal::{Control, answered_before_expiry, in_time};
 use crate::verdict::{Ruling, Verdict};
-use crate::x402::payer;
 use crate::{Check, Cost, Level, Need};
 
 pub(super) const AFTER_VERIFY: &[Need] = &[Need::Probed("FAC-02")];
@@ -41,7 +40,7 @@ fn accepts(case: &Case<'_>) -> Ruling {
         let verdict = Verdict::fail(format!("a payment sent only to /verify settled in {hash}"));
         return Ok(verdict.versus("nothing on chain", hash).referring_to(hash));
     }
-    let (sendings, buyer) = (case.sendings(payment), payer(case)?.to_string());
+    let (sendings, buyer) = (case.sendings(payment), case.payer()?.to_string());
     for (exchange, time) in sendings.iter().zip(["first", "second"]) {
         let reply = Reply::of(exchange)?;
         if reply.decision() != Some(true) {

@@ -15,7 +15,7 @@ pub use offer::{NoOffer, Offer, failed_at_settlement};
 pub use terms::Simulation;
 
 pub(crate) use challenge::caip2_problem;
-pub(crate) use purchase::{is_hash, payer};
+pub(crate) use purchase::is_hash;
 
 use counterfoil_record::Suite;
 

@@ -1,7 +1,6 @@
 //! X402-06 and -25 to -27: a valid payment is served, settled and receipted.
 
 use counterfoil_record::{ErrorKind, Exchange, Payment, SkipKind, Status};
-use counterfoil_wire::stellar::parse_address;
 use serde_json::Value;
 use stellar_xdr::ScAddress;
 
@@ -74,7 +73,7 @@ pub(super) fn bought(case: &Case<'_>, label: &str) -> Ruling {
     };
     let hash = &settled.stored.tx_hash;
     let offer = offer_in(case, case.challenge_of(payment)?)?;
-    moved_exactly(settled, &offer.transfer_from(payer(case)?))?;
+    moved_exactly(settled, &offer.transfer_from(case.payer()?))?;
     let wrong = |what: String| Verdict::fail(format!("the payment settled in {hash}, but {what}"));
     let receipt = receipt
         .ok_or_else(|| wrong("the response has no PAYMENT-RESPONSE".to_owned()))?
@@ -190,7 +189,7 @@ fn receipt_well_formed(case: &Case<'_>) -> Ruling {
     let receipt = receipt(&response(control.exchange)?.headers)
         .ok_or_else(|| Verdict::fail("the paid response has no PAYMENT-RESPONSE"))?
         .map_err(|problem| Verdict::fail(format!("PAYMENT-RESPONSE is {problem}")))?;
-    let payer = payer(case)?.to_string();
+    let payer = case.payer()?.to_string();
     let rules = [
         (
             "success",
@@ -291,14 +290,6 @@ fn served(case: &Case<'_>) -> Ruling {
         charged_without_service(case, payment, settled)
     });
     Ok(Verdict::worst_of(each.chain([Err(nothing())])))
-}
-
-/// The run's payer.
-pub(crate) fn payer(case: &Case<'_>) -> Result<ScAddress, Verdict> {
-    let account = case.record().run.accounts.first();
-    account
-        .and_then(|it| parse_address(&it.address).ok())
-        .ok_or_else(Verdict::unprobed)
 }
 
 /// Whether text has the form of a transaction hash.

@@ -77,7 +77,8 @@ impl Trial {
         let local = Local::start(Default::default()).await?;
         let mut config = local.config(self.suite, self.fixture)?;
         let options = &mut config.options;
-        options.slow = true;
+        // A charge challenge lasts minutes, so expiry is shown on a fixture whose challenge is brief.
+        options.slow = self.suite != Suite::MppCharge;
         for check in &self.checks {
             let compared = check.needs.iter();
             let compared = compared.filter(|need| matches!(need, Need::Compares(_)));
