@@ -44,6 +44,8 @@ pub fn audit(record: &Record) -> Audit {
     for payment in &record.payments {
         audit.payment(record, payment);
     }
+    let vouchers = crate::channel::contradictions(record, network);
+    audit.contradictions.extend(vouchers);
     let sweep = Sweep::new(record);
     let envelopes: Vec<_> = record.payments.iter().filter_map(envelope_of).collect();
     for settlement in &record.settlements {

@@ -100,6 +100,7 @@ pub fn catalogue() -> &'static [&'static Check] {
             crate::facilitator::CHECKS,
             crate::mpp::CHECKS,
             crate::charge::CHECKS,
+            crate::channel::CHECKS,
             crate::retry::CHECKS,
         ]
         .concat();

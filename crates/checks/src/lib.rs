@@ -9,6 +9,7 @@ mod binding;
 mod case;
 mod catalogue;
 mod chain;
+pub mod channel;
 pub mod charge;
 mod envelope;
 pub mod facilitator;

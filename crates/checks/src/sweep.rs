@@ -177,7 +177,7 @@ fn nonces(envelope: &TransactionEnvelope) -> impl Iterator<Item = (ScAddress, i6
 type Movement = (ScAddress, ScAddress);
 
 /// Every contract call that a transaction makes at top level or authorizes at any depth.
-fn calls(envelope: &TransactionEnvelope) -> Vec<&InvokeContractArgs> {
+pub(crate) fn calls(envelope: &TransactionEnvelope) -> Vec<&InvokeContractArgs> {
     let mut calls = Vec::new();
     for operation in host_calls(envelope) {
         if let HostFunction::InvokeContract(call) = &operation.host_function {

@@ -3,10 +3,10 @@
 //! A probe sends requests, pays, reads the chain and appends what it saw to the
 //! record. It never decides a verdict: the judges in `counterfoil-checks` do.
 
+mod channel;
 mod config;
 mod facilitator;
 mod halt;
-#[allow(dead_code, unused_imports)]
 mod mpp;
 mod session;
 mod spend;
@@ -88,6 +88,7 @@ pub async fn forecast(config: Config) -> Result<Forecast, InvalidConfig> {
     let price = match session.config.suite {
         Suite::X402 => x402::price(&session).await,
         Suite::Facilitator => facilitator::price(&session).await,
+        Suite::MppChannel => channel::price(&session).await,
         _ => Ok(None),
     };
     Ok(session.forecast(price))
@@ -97,6 +98,7 @@ async fn probe(session: &Session<'_>) {
     match session.config.suite {
         Suite::X402 => x402::probe(session).await,
         Suite::Facilitator => facilitator::probe(session).await,
+        Suite::MppChannel => channel::probe(session).await,
         _ => {}
     }
 }

@@ -60,9 +60,14 @@ impl SpendCap {
 
     /// Counts a payment, or refuses it.
     pub(crate) fn charge(&self, amount: i128) -> Step {
+        self.charge_apart(amount, amount)
+    }
+
+    /// Counts a payment that puts more or less at risk than its price, as a voucher can.
+    pub(crate) fn charge_apart(&self, price: i128, at_risk: i128) -> Step {
         let mut signed = self.signed.lock().unwrap_or_else(PoisonError::into_inner);
-        self.check(amount, amount, *signed)?;
-        *signed += amount.max(0);
+        self.check(price, at_risk, *signed)?;
+        *signed += at_risk.max(0);
         Ok(())
     }
 

@@ -4,8 +4,8 @@ use counterfoil_record::Suite;
 
 use super::SUITES;
 use crate::case::Case;
-use crate::verdict::{Ruling, Verdict};
-use crate::{Check, Cost, Level, Need, charge};
+use crate::verdict::Ruling;
+use crate::{Check, Cost, Level, Need, channel, charge};
 
 pub(super) const ALTERED: Check = Check {
     id: "MPP-26",
@@ -21,16 +21,18 @@ pub(super) const ALTERED: Check = Check {
         Need::Passed("MPP-20"),
         Need::Passed("MPP-22"),
         Need::Probed("MPP-01"),
+        Need::Passed("MPP-10"),
+        Need::Probed("MPP-51"),
     ],
     revision: 1,
-    fixtures: &["mpp-charge-trusts-echo"],
+    fixtures: &["mpp-charge-trusts-echo", "mpp-channel-trusts-echo"],
     judge: altered,
 };
 
 /// Each intent pays in its own way.
 fn altered(case: &Case<'_>) -> Ruling {
     match case.record().run.suite {
-        Suite::MppChannel => Err(Verdict::unprobed()),
+        Suite::MppChannel => channel::altered(case),
         _ => charge::altered(case),
     }
 }

@@ -1,6 +1,5 @@
 //! `counterfoil attest`: judge a record again, then sign it.
 
-use std::collections::BTreeMap;
 use std::io::{IsTerminal, stderr, stdin};
 use std::path::{Path, PathBuf};
 
@@ -9,8 +8,8 @@ use counterfoil_attest::{
     Bundle, CheckError, Log, MAX_BUNDLE_BYTES, MAX_KEY_BYTES, PUBLIC_FULCIO, PUBLIC_REKOR,
     Predicate, PrivateKey, Trust,
 };
-use counterfoil_checks::{audit, judge, open_payments, tool};
-use counterfoil_record::{Document, Instrument, MAX_RECORD_BYTES, Record};
+use counterfoil_checks::{audit, channel, judge, open_payments, tool};
+use counterfoil_record::{Document, MAX_RECORD_BYTES, Record};
 use url::Url;
 
 use crate::exit::Exit;
@@ -171,16 +170,11 @@ fn redeemable(record: &Record) -> Vec<String> {
             payment.id, payment.check
         )
     });
-    let mut channels = BTreeMap::<_, u32>::new();
-    for payment in &record.payments {
-        if let Instrument::Voucher { channel, .. } = &payment.instrument {
-            *channels.entry(channel).or_default() += 1;
-        }
-    }
-    let vouchers = channels.into_iter().map(|(channel, count)| {
+    let vouchers = channel::unredeemed(record).map(|voucher| {
         format!(
-            "the record holds {count} voucher(s) on channel {channel}; until the channel \
-             closes, its recipient can redeem the highest valid one, even if it was refused"
+            "the record holds a voucher for {} base units on channel {}, not redeemed when the \
+             run ended; it never expires, and the recipient can redeem it even if it was refused",
+            voucher.amount, voucher.channel
         )
     });
     payments.chain(vouchers).collect()

@@ -1,5 +1,6 @@
 //! What the charge and channel suites share: fresh challenges, credentials, and the free probes.
 
+pub(crate) mod alter;
 mod free;
 
 use std::collections::BTreeSet;

@@ -112,7 +112,7 @@ impl Session<'_> {
     }
 
     /// Simulates and submits a transaction whose authorizations are already in it.
-    pub(super) async fn submit(
+    pub(crate) async fn submit(
         &self,
         source: &Keypair,
         transaction: Transaction,

@@ -83,6 +83,14 @@ impl Session<'_> {
             .allows_payment(in_cap_units(amount, self.state().decimals))
     }
 
+    /// Counts a voucher against the cap: its price as one payment, and what it adds to earlier
+    /// vouchers towards the total.
+    pub(crate) fn charge_voucher(&self, price: i128, rise: i128) -> Step {
+        let decimals = self.state().decimals;
+        let (price, rise) = (in_cap_units(price, decimals), in_cap_units(rise, decimals));
+        self.config.cap.charge_apart(price, rise)
+    }
+
     /// Starts a payment that answers `challenge`, counting what it puts at risk against the cap.
     pub(crate) async fn draft(
         &self,

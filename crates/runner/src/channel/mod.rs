@@ -1,0 +1,74 @@
+//! Probes of an MPP channel seller.
+//!
+//! Every voucher builds on the total that the one before left, so the paying probes run one at a
+//! time. Those that can end the channel come last, the mildest first.
+
+mod buyer;
+mod closing;
+mod totals;
+
+use counterfoil_checks::WHOLE_RUN;
+use counterfoil_checks::channel::probe;
+use counterfoil_network::ChannelState;
+use counterfoil_wire::channel::Terms;
+use counterfoil_wire::mpp::Challenge;
+
+use crate::halt::{Halt, Step};
+use crate::mpp::{self, Challenges};
+use crate::session::{Probe, Session};
+use buyer::{Buyer, read_state};
+
+/// The checks that sign vouchers, or that MPP-56 follows.
+const PAYING: [&str; 11] = [
+    "MPP-11", "MPP-12", "MPP-13", "MPP-14", "MPP-26", "MPP-51", "MPP-52", "MPP-53", "MPP-54",
+    "MPP-55", "MPP-57",
+];
+
+pub(crate) async fn probe(session: &Session<'_>) {
+    let opening = mpp::opening(session).await;
+    let challenges = Challenges::new(session, &opening);
+    let purchases = async {
+        let terms = mpp::chosen_in(session, &opening)
+            .and_then(|it| terms_of(&it))
+            .ok()?;
+        let state = session.probe("MPP-10", inspect(session, &terms)).await?;
+        PAYING.iter().find(|check| session.awaits(check))?;
+        let buyer = async {
+            session.admit(&state.token, terms.price).await?;
+            session.open_range().await?;
+            Buyer::new(session, &challenges, terms.channel.clone(), &state)
+        };
+        let mut buyer = session.attempt(WHOLE_RUN, buyer.await)?;
+        session.stage("sending vouchers");
+        totals::probe(&mut buyer).await;
+        Some((buyer, state))
+    };
+    // The free probes need a seller that still offers its channel, so they end before any close.
+    let (paid, ()) = tokio::join!(purchases, mpp::free_probes(&challenges, &opening));
+    if let Some((mut buyer, state)) = paid {
+        closing::probe(&mut buyer, &state).await;
+    }
+}
+
+/// The advertised price. The token is the contract's to say, and a dry run reads no chain.
+pub(crate) async fn price(session: &Session<'_>) -> Step<Option<(i128, String)>> {
+    let answer = session.fetch(mpp::unpaid(), session.request()).await;
+    let terms = terms_of(&mpp::chosen_in(session, &answer)?)?;
+    Ok(Some((
+        terms.price,
+        format!("the token of channel {}", terms.channel),
+    )))
+}
+
+async fn inspect(session: &Session<'_>, terms: &Terms) -> Step<ChannelState> {
+    if let Some(key) = &session.config.keys.commitment {
+        let probe = Probe::new("MPP-10", probe::KEY);
+        session.record_reading(probe, &hex::encode(key.public_key()));
+    }
+    read_state(session, "MPP-10", &terms.channel).await
+}
+
+fn terms_of(challenge: &Challenge) -> Step<Terms> {
+    let request = challenge.terms().map_err(Halt::configuration)?;
+    Terms::from_json(&request).map_err(Halt::configuration)
+}
