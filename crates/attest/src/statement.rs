@@ -20,7 +20,7 @@ const SUBJECT_NAME: &str = "record";
 
 /// What the signer says about a run, for tools that read only the statement. It names
 /// no target, because a statement may be sent to a public log.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Predicate {
     /// Which checks were run.
     pub suite: Suite,

@@ -1,8 +1,11 @@
 //! Tests that run the `counterfoil` binary as a user would.
 
+mod catalogue;
 mod completions;
+mod generated;
 mod keygen;
 mod retry;
+mod sandbox;
 mod settlement;
 mod support;
 mod x402;
