@@ -4,6 +4,7 @@
 //! record. It never decides a verdict: the judges in `counterfoil-checks` do.
 
 mod channel;
+mod charge;
 mod config;
 mod facilitator;
 mod halt;
@@ -87,6 +88,7 @@ pub async fn forecast(config: Config) -> Result<Forecast, InvalidConfig> {
     let session = Session::new(config, &Discard)?;
     let price = match session.config.suite {
         Suite::X402 => x402::price(&session).await,
+        Suite::MppCharge => charge::price(&session).await,
         Suite::Facilitator => facilitator::price(&session).await,
         Suite::MppChannel => channel::price(&session).await,
         _ => Ok(None),
@@ -97,6 +99,7 @@ pub async fn forecast(config: Config) -> Result<Forecast, InvalidConfig> {
 async fn probe(session: &Session<'_>) {
     match session.config.suite {
         Suite::X402 => x402::probe(session).await,
+        Suite::MppCharge => charge::probe(session).await,
         Suite::Facilitator => facilitator::probe(session).await,
         Suite::MppChannel => channel::probe(session).await,
         _ => {}

@@ -7,7 +7,7 @@ use counterfoil_wire::stellar::Network;
 use super::offer::{AFTER_PURCHASE, Offer, not_applicable, not_overtaken, pull_purchase, refused};
 use super::{SUITES, probe};
 use crate::case::Case;
-use crate::mpp::{Fault, dated, offered, opening, refusal_form};
+use crate::mpp::{Fault, dated, offered, opening, refusal_form, time_left};
 use crate::refusal::response;
 use crate::verdict::{Ruling, Verdict};
 use crate::{Check, Cost, Level};
@@ -21,7 +21,7 @@ const SLOW_WAIT: TimeDelta = TimeDelta::hours(1);
 
 /// The payable challenge of a response that expires first, and when.
 pub fn soonest_to_expire(headers: &Headers, network: Network) -> Option<(Offer, DateTime<Utc>)> {
-    let paid = Offer::read(headers, network)?;
+    let paid = Offer::read(headers, network).ok()?;
     let challenges = offered(headers, Suite::MppCharge, network).into_iter();
     challenges
         .filter_map(|it| Some((it.expires_at()?, Offer::of(it, network).ok()?)))
@@ -75,7 +75,7 @@ fn expired(case: &Case<'_>) -> Ruling {
     let first = opening(case)?;
     let (_, expires) = soonest_to_expire(&response(first)?.headers, case.network())
         .ok_or_else(|| not_applicable("the challenge names no time at which it expires"))?;
-    let lifetime = expires - dated(first).unwrap_or(first.sent_at);
+    let lifetime = time_left(first, expires);
     if lifetime > SLOW_WAIT {
         return Err(not_applicable("the challenge lasts more than an hour"));
     }

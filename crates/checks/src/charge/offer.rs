@@ -49,9 +49,11 @@ pub struct Overtaken {
 }
 
 impl Offer {
-    /// The chosen challenge of a response, if it can be paid on `network`.
-    pub fn read(headers: &Headers, network: Network) -> Option<Self> {
-        Self::of(chosen(headers, Suite::MppCharge, network)?, network).ok()
+    /// The chosen challenge of a response, or why it cannot be paid on `network`.
+    pub fn read(headers: &Headers, network: Network) -> Result<Self, String> {
+        let challenge = chosen(headers, Suite::MppCharge, network)
+            .ok_or("the target offers no stellar charge")?;
+        Self::of(challenge, network).map_err(|verdict| verdict.detail)
     }
 
     pub(super) fn of(challenge: Challenge, network: Network) -> Result<Self, Verdict> {

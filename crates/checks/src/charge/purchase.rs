@@ -66,7 +66,18 @@ pub(super) fn bought(case: &Case<'_>) -> Ruling {
         "{} base units of {} reached {} in {hash}",
         terms.amount, terms.currency, terms.recipient
     ));
-    Ok(verdict.referring_to(hash))
+    let verdict = verdict.referring_to(hash);
+    Ok(
+        match sendings
+            .iter()
+            .find_map(|it| it.status().filter(|it| matches!(it, 402 | 500..)))
+        {
+            Some(status) => verdict.and(format!(
+                "it got {status} first, and was served when sent again"
+            )),
+            None => verdict,
+        },
+    )
 }
 
 /// A valid payment that earned no 2xx is the seller's fault only once the chain has spoken.

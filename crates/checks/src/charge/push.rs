@@ -113,7 +113,8 @@ fn single_use(case: &Case<'_>) -> Ruling {
         refused(probe::USED_PAYMENT, "a used hash"),
         refused(probe::UPPER_CASE, "a used hash in upper case"),
     ];
-    if offer.flow == Flow::Unsponsored {
+    // The hash of a payment that never landed is refused for that alone.
+    if offer.flow == Flow::Unsponsored && case.spender(purchase(case)?.0.payment)?.is_some() {
         parts.push(refused(probe::PULLED_HASH, "the hash of a pulled payment"));
     }
     Ok(Verdict::worst_of(parts))

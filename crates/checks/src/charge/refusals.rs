@@ -6,7 +6,8 @@ use super::offer::{AFTER_PURCHASE, Flow, not_applicable, otherwise_sound, pull_p
 use super::{SUITES, probe};
 use crate::case::Case;
 use crate::mpp::{Fault, refusal_form};
-use crate::verdict::{Ruling, Verdict};
+use crate::refusal::Control;
+use crate::verdict::{Ruling, Verdict, shorten};
 use crate::{Check, Cost, Level};
 
 pub(super) const WRONG_TRANSFER: Check = Check {
@@ -39,13 +40,26 @@ fn wrong_transfer(case: &Case<'_>) -> Ruling {
         (probe::TWO_OPERATIONS, "a transaction of two operations"),
     ];
     Ok(Verdict::worst_of(probes.map(|(label, what)| {
-        if label == probe::EXCESS && case.reading::<String>(label).is_ok() {
-            return Ok(Verdict::pass(format!(
-                "{what} was not tried, as it is above --max-payment"
-            )));
-        }
-        refused(case, label, what, control, Fault::Proof)
+        refused_if_possible(case, label, what, control)
     })))
+}
+
+/// A few probes cannot be built for every price or token, and the run then says why.
+fn refused_if_possible<'r>(
+    case: &Case<'r>,
+    label: &str,
+    what: &str,
+    control: Control<'r>,
+) -> Ruling {
+    let optional = [probe::EXCESS, probe::OTHER_TOKEN, probe::NO_BALANCE].contains(&label);
+    if optional
+        && case.payments(label).is_empty()
+        && let Ok(reason) = case.reading::<String>(label)
+    {
+        let reason = shorten(&reason);
+        return Ok(Verdict::pass(format!("{what} was not tried, as {reason}")));
+    }
+    refused(case, label, what, control, Fault::Proof)
 }
 
 pub(super) const BAD_PAYMENT: Check = Check {
@@ -56,7 +70,7 @@ pub(super) const BAD_PAYMENT: Check = Check {
     level: Level::Must,
     summary: "A payment with a flipped signature byte, one signed for the other network, an expired one and one from an account with no balance are each refused.",
     fix: "Simulate the payment, submit it, and serve only once the chain reports success. Simulation checks no envelope signature.",
-    cost: Cost::IfFaulty(3),
+    cost: Cost::IfFaulty(1),
     negative: true,
     needs: AFTER_PURCHASE,
     revision: 1,
@@ -80,8 +94,7 @@ fn bad_payment(case: &Case<'_>) -> Ruling {
             "a payment from an account with no balance",
         ),
     ];
-    let sound_in_time =
-        probes.map(|(label, what)| refused(case, label, what, control, Fault::Proof));
+    let sound_in_time = probes.map(|(label, what)| refused_if_possible(case, label, what, control));
     Ok(Verdict::worst_of(
         sound_in_time.into_iter().chain([expired(case)]),
     ))
@@ -126,8 +139,17 @@ fn lifetime(case: &Case<'_>) -> Ruling {
             "an authorization valid 100 ledgers too long",
         );
     }
+    let mut unbounded = refused(probe::UNBOUNDED, "a transaction with no maxTime");
+    if case
+        .exchanges(probe::UNBOUNDED)
+        .iter()
+        .any(|it| it.served())
+    {
+        let sdk = "the official SDK checks maxTime only when there is one (D26)";
+        unbounded = unbounded.map_err(|verdict| verdict.and(sdk));
+    }
     Ok(Verdict::worst_of([
         refused(probe::TOO_LATE, "a transaction with maxTime an hour late"),
-        refused(probe::UNBOUNDED, "a transaction with no maxTime"),
+        unbounded,
     ]))
 }

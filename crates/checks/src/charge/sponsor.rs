@@ -14,18 +14,14 @@ use crate::refusal::Control;
 use crate::verdict::{Ruling, Verdict};
 use crate::{Check, Cost, Level, envelope_of, fate};
 
-/// The account from which the seller submitted a payment.
-pub fn sponsor_of(record: &Record, payment: &Payment) -> Option<AccountId> {
+/// The account from which the seller submitted a payment, and that transaction's hash.
+pub fn sponsor_of(record: &Record, payment: &Payment) -> Option<(AccountId, String)> {
     let Fate::Spent(settlement) = fate(record, payment) else {
         return None;
     };
     let envelope = counterfoil_wire::stellar::decode_xdr(&settlement.envelope_xdr).ok()?;
-    Some(
-        inner_transaction(&envelope)?
-            .source_account
-            .clone()
-            .account_id(),
-    )
+    let source = inner_transaction(&envelope)?.source_account.clone();
+    Some((source.account_id(), settlement.tx_hash.clone()))
 }
 
 pub(super) const PROTECTED: Check = Check {
@@ -34,7 +30,7 @@ pub(super) const PROTECTED: Check = Check {
     suites: SUITES,
     clause: "Stellar charge §5.2, §5.3, §8.1.1 items 6, 7 and 9, §11.1",
     level: Level::Must,
-    summary: "A sponsoring seller refuses, and submits nothing for: a transfer from itself, itself in an entry, source-account credentials, a sub-invocation, no entries, a real source account and a push credential.",
+    summary: "A sponsoring seller refuses, and submits nothing for: a transfer from itself, itself in an entry, source-account credentials, a sub-invocation, no entries, a real source account, and a sponsored payment's hash as a push credential.",
     fix: "Before signing, require the zero account as source and at least one entry, each with address credentials that are not yours and no sub-invocations.",
     cost: Cost::IfFaulty(4),
     negative: true,
@@ -68,7 +64,7 @@ fn protected(case: &Case<'_>) -> Ruling {
     parts.push(own_source(case, control));
     parts.extend(probe::PUSHED.map(|label| {
         refusal_form(
-            "a push credential",
+            "a sponsored payment's hash, pushed,",
             case.exchange(label)?,
             Fault::UnknownPayload,
         )

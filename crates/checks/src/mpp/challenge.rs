@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 use counterfoil_record::Exchange;
 use counterfoil_wire::mpp::{self, Challenge};
 use counterfoil_wire::x402::PAYMENT_REQUIRED;
@@ -92,17 +92,23 @@ fn expiry_warning(challenge: &Challenge, exchange: &Exchange) -> Option<String> 
     let Some(text) = &challenge.expires else {
         return Some("the challenge has no expires".to_owned());
     };
-    // The seller's own clock decides, so that ours being fast is not held against it.
-    let now = dated(exchange).unwrap_or(exchange.sent_at);
     match challenge.expires_at() {
         None => Some(format!("expires is {}, not an RFC 3339 time", quote(text))),
-        Some(at) if at <= now => Some(format!("expires is {}, which had passed", quote(text))),
+        Some(at) if time_left(exchange, at) <= TimeDelta::zero() => {
+            Some(format!("expires is {}, which had passed", quote(text)))
+        }
         Some(_) => None,
     }
 }
 
+/// How long a challenge in this exchange had left when it was issued. The seller's own clock
+/// decides, so that ours being fast is not held against it.
+pub fn time_left(exchange: &Exchange, expires: DateTime<Utc>) -> TimeDelta {
+    expires - dated(exchange).unwrap_or(exchange.sent_at)
+}
+
 /// The seller's clock when it answered, rounded down to a second.
-pub fn dated(exchange: &Exchange) -> Option<DateTime<Utc>> {
+pub(crate) fn dated(exchange: &Exchange) -> Option<DateTime<Utc>> {
     let date = exchange.response.as_ref()?.headers.get("date")?;
     Some(DateTime::parse_from_rfc2822(date).ok()?.to_utc())
 }

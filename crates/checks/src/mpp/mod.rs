@@ -7,7 +7,8 @@ mod form;
 mod malformed;
 mod transport;
 
-pub use challenge::dated;
+pub(crate) use challenge::dated;
+pub use challenge::time_left;
 pub use choice::{chosen, offered};
 pub(crate) use choice::{chosen_in, opening};
 pub(crate) use form::{Fault, problem_of, receipt_of, refusal_form, unexpired};

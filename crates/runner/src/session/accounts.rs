@@ -21,7 +21,7 @@ use crate::halt::{Halt, Step};
 const HELPER_XLM: i64 = 30_000_000;
 
 /// The most bid for including one of the tester's own transactions, in stroops.
-const INCLUSION_FEE: u32 = 10_000;
+pub(crate) const INCLUSION_FEE: u32 = 10_000;
 
 impl Session<'_> {
     /// An account that can hold `token` and holds exactly `balance` of it (any

@@ -28,6 +28,7 @@ use serde::Serialize;
 use stellar_xdr::{ScAddress, SorobanTransactionData};
 use url::Url;
 
+pub(crate) use accounts::INCLUSION_FEE;
 pub(crate) use http::{Answer, Outgoing};
 pub(crate) use payments::{Draft, Signed};
 

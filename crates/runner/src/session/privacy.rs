@@ -1,5 +1,7 @@
 //! The published form of what a run sends and receives.
 
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
 use counterfoil_record::{
     Digest, Headers, Options, REDACTED, Redactor, Request, RequestShape, Response,
 };
@@ -29,7 +31,11 @@ impl Privacy {
         headers
             .iter()
             .for_each(|(_, value)| redactor.hide_header(value));
-        bodies.iter().for_each(|body| redactor.hide_body(body));
+        for body in &bodies {
+            redactor.hide_body(body);
+            // An MPP challenge repeats the body's digest, from which a short one could be guessed.
+            redactor.hide(&STANDARD.encode(Digest::of(body).0));
+        }
         // None of these is ever sent to the target, but its operator may be the tester.
         let keys = &config.keys;
         let secrets = [
@@ -120,7 +126,9 @@ impl Privacy {
     }
 
     fn sent_body(&self, body: &Option<String>) -> Option<String> {
-        body.as_ref().map(|body| match self.bodies.contains(body) {
+        // MPP-26 sends the body with a space added.
+        let is_secret = |body: &str| self.bodies.iter().any(|it| it.trim() == body.trim());
+        body.as_ref().map(|body| match is_secret(body) {
             true => REDACTED.to_owned(),
             false => self.text(body),
         })

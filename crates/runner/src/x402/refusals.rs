@@ -2,14 +2,14 @@
 
 use counterfoil_checks::x402::probe;
 use counterfoil_wire::authorization::{sign_entry, sponsored_transaction};
-use counterfoil_wire::stellar::{Keypair, parse_address};
+use counterfoil_wire::stellar::Keypair;
 use futures::FutureExt as _;
 use futures::future::{BoxFuture, join_all};
 
 use super::buyer::{Buyer, Prepared, Purchase, settlement_failed};
 use crate::halt::Step;
 use crate::session::Probe;
-use crate::tamper::{EXPIRED_BY, flip_entry_signature};
+use crate::tamper::{EXPIRED_BY, NO_OTHER_TOKEN, flip_entry_signature, in_other_token};
 
 pub(super) async fn probe(buyer: &Buyer<'_>, purchase: &Purchase, bystander: &Step<Keypair>) {
     let session = buyer.session;
@@ -120,30 +120,13 @@ async fn misdirected(
     buyer.sign(order).await.map(Some)
 }
 
-/// Pays in XLM, which every account holds and can receive, unless that is the asset asked for.
 async fn other_asset(buyer: &Buyer<'_>) -> Step<Option<Prepared>> {
     let mut order = buyer.order("X402-30", probe::OTHER_ASSET).await?;
-    let network = buyer.session.network();
-    let other = if order.accepted.asset == network.xlm() {
-        network.usdc()
-    } else {
-        network.xlm()
-    };
-    order.transfer.token = parse_address(other).expect("a built-in asset has a valid address");
-    let possible = buyer.session.query(order.transfer.to_call()).await?.is_ok();
-    if !possible
-        || !buyer
-            .session
-            .config
-            .cap
-            .allows_payment(order.transfer.amount)
-    {
-        buyer.session.record_reading(
-            order.probe,
-            &"no other token can be paid to this recipient within the cap",
-        );
+    let Some(transfer) = in_other_token(buyer.session, &order.transfer).await? else {
+        buyer.session.record_reading(order.probe, &NO_OTHER_TOKEN);
         return Ok(None);
-    }
+    };
+    order.transfer = transfer;
     buyer.sign(order).await.map(Some)
 }
 
