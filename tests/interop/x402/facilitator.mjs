@@ -1,5 +1,5 @@
 // A facilitator on the official SDK, which supplies the logic but no HTTP layer.
-//   STELLAR_RPC_URL=<sandbox rpcUrl> node facilitator.mjs
+//   STELLAR_RPC_URL=<sandbox rpcUrl> node facilitator.mjs [--fee-bump]
 import { Keypair, rpc } from "@stellar/stellar-sdk";
 import { x402Facilitator } from "@x402/core/facilitator";
 import { createEd25519Signer } from "@x402/stellar";
@@ -22,7 +22,8 @@ async function fundedSigner() {
 }
 
 const signers = await Promise.all(Array.from({ length: SIGNERS }, fundedSigner));
-const scheme = new ExactStellarScheme(signers, { rpcConfig: { url } });
+const feeBumpSigner = process.argv.includes("--fee-bump") ? await fundedSigner() : undefined;
+const scheme = new ExactStellarScheme(signers, { rpcConfig: { url }, feeBumpSigner });
 const facilitator = new x402Facilitator().register(NETWORK, scheme);
 
 /** The SDK throws for a version, scheme or network that nothing is registered for. */

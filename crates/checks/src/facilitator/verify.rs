@@ -1,12 +1,14 @@
 //! FAC-02 and FAC-04 to -10: `/verify` accepts a valid payment, and no other.
 
-use counterfoil_record::{Payment, SkipKind};
+use counterfoil_record::{Payment, SkipKind, Status};
+use counterfoil_wire::authorization::inner_transaction;
 
 use super::answer::{Reply, all_refused, verified};
 use super::supported::listed;
 use super::{Flaw, SUITES, probe};
 use crate::case::Case;
 use crate::chain::Fate;
+use crate::envelope::envelope_of;
 use crate::refusal::{Control, answered_before_expiry, in_time};
 use crate::verdict::{Ruling, Verdict};
 use crate::{Check, Cost, Level, Need};
@@ -146,6 +148,7 @@ pub(super) const SAFETY: Check = Check {
     fix: "Refuse a transaction that names any of your accounts, the fee-bump account included, as a source, as the payer or in an authorization entry.",
     cost: Cost::IfFaulty(6),
     fixtures: &["facilitator-no-self-check"],
+    judge: safety,
     ..INVALID
 };
 
@@ -188,6 +191,33 @@ fn invalid(case: &Case<'_>) -> Ruling {
         }
     }
     Ok(all_refused(parts, "called invalid"))
+}
+
+fn safety(case: &Case<'_>) -> Ruling {
+    let verdict = invalid(case)?;
+    let signers = listed(case)?.signers;
+    let ([_, last], Status::Fail) = (signers.as_slice(), verdict.status()) else {
+        return Ok(verdict);
+    };
+    let is_source = |payment: &Payment| {
+        let envelope = envelope_of(payment);
+        envelope
+            .as_ref()
+            .and_then(inner_transaction)
+            .is_some_and(|tx| {
+                let of_operations = tx.operations.iter().flat_map(|it| &it.source_account);
+                let mut sources = of_operations.chain([&tx.source_account]);
+                sources.any(|it| it.clone().account_id() == *last)
+            })
+    };
+    let flaws = Flaw::ALL.iter().filter(|it| it.names_signer());
+    let like_sdk = flaws
+        .flat_map(|flaw| case.payments(flaw.label()))
+        .all(|it| is_source(it) == case.sendings(it).into_iter().any(verified));
+    Ok(match like_sdk {
+        true => verdict.and("only for the last listed signer, as the official SDK does for its fee-bump account (D32)"),
+        false => verdict,
+    })
 }
 
 fn unsent(case: &Case<'_>, flaw: Flaw) -> Verdict {

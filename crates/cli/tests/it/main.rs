@@ -2,8 +2,11 @@
 
 mod catalogue;
 mod completions;
+mod facilitator;
+mod field_reports;
 mod generated;
 mod keygen;
+mod official_x402;
 mod retry;
 mod sandbox;
 mod settlement;

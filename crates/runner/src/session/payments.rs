@@ -67,7 +67,7 @@ impl Session<'_> {
             .as_millis()
             .div_ceil(self.ledger_time().as_millis().max(1));
         let short = short.clamp(2, MAX_LIFETIME.into()) as u32;
-        self.use_lifetime(self.config.lifetime.unwrap_or(short.min(half(window))))
+        self.use_lifetime(self.config.lifetime.unwrap_or(short).min(half(window)))
     }
 
     /// The lifetime to fall back on for a target that is too slow for the first.

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use counterfoil_record::{RequestShape, Suite};
 use counterfoil_runner::Config;
+use counterfoil_wire::stellar::parse_amount;
 
 use crate::environment::variable;
 use crate::runs::{CapArgs, configure};
@@ -74,6 +75,7 @@ pub(crate) struct Shared {
 }
 
 const REQUEST: &str = "The request";
+const TERMS: &str = "The terms";
 const CHANNEL: &str = "The channel";
 
 /// What every suite that buys a resource takes.
@@ -99,6 +101,18 @@ pub(crate) struct X402 {
     /// For X402-11: a body that makes the service refuse the request
     #[arg(long, value_name = "TEXT", help_heading = REQUEST)]
     reject_body: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Facilitator {
+    #[command(flatten)]
+    pub(super) shared: Shared,
+    /// The token contract to pay in [default: USDC]
+    #[arg(long, value_name = "C...", help_heading = TERMS)]
+    asset: Option<String>,
+    /// The price in base units, as in x402's `amount` [default: 100000, which is 0.01 USDC]
+    #[arg(long, value_name = "UNITS", help_heading = TERMS)]
+    price: Option<String>,
 }
 
 #[derive(clap::Args)]
@@ -195,6 +209,16 @@ impl X402 {
             reject.body = self.reject_body.clone().or(reject.body);
             config.options.reject = Some(reject);
         }
+        Ok(config)
+    }
+}
+
+impl Facilitator {
+    pub(super) fn config(&self) -> anyhow::Result<Config> {
+        let mut config = self.shared.config(Suite::Facilitator)?;
+        config.asset = given(&self.asset);
+        let price = given(&self.price).map(|it| parse_amount(&it)).transpose();
+        config.price = price.context("--price is in base units, so 100000 for 0.01 USDC")?;
         Ok(config)
     }
 }

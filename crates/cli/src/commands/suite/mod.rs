@@ -18,7 +18,7 @@ pub(crate) enum Command {
     /// Test an x402 seller, paying with STELLAR_PRIVATE_KEY
     Test(flags::X402),
     /// Test an x402 facilitator, paying with STELLAR_PRIVATE_KEY
-    Facilitator(Shared),
+    Facilitator(flags::Facilitator),
     /// Test an MPP seller that charges for each request, paying with MPP_PAYER_SECRET
     MppCharge(flags::Seller),
     /// Test an MPP seller that takes vouchers on a channel, signing with COMMITMENT_SECRET_HEX
@@ -28,7 +28,7 @@ pub(crate) enum Command {
 pub(crate) async fn run(command: Command) -> anyhow::Result<Exit> {
     let (flags, config) = match &command {
         Command::Test(it) => (&it.seller.shared, it.config()),
-        Command::Facilitator(it) => (it, it.config(Suite::Facilitator)),
+        Command::Facilitator(it) => (&it.shared, it.config()),
         Command::MppCharge(it) => (&it.shared, it.config(Suite::MppCharge)),
         Command::MppChannel(it) => (&it.seller.shared, it.config()),
     };

@@ -1,0 +1,3 @@
+//! Faults from public bug reports, each rebuilt on Stellar as a fixture, and the right verdicts.
+
+mod x402;
