@@ -265,7 +265,7 @@ fn once(case: &Case<'_>) -> Ruling {
     // A request that was lost or turned away at the door took no part in the race.
     raced
         .iter()
-        .chain(&again)
+        .chain(again.last())
         .try_for_each(|it| Reply::of(it).map(drop))?;
     if sent < 2 || again.is_empty() {
         return Err(Verdict::unprobed());

@@ -2,13 +2,14 @@
 
 use counterfoil_record::{Payment, SkipKind, Status};
 use counterfoil_wire::authorization::inner_transaction;
+use stellar_xdr::{AccountId, ScAddress};
 
 use super::answer::{Reply, all_refused, verified};
 use super::supported::listed;
 use super::{Flaw, SUITES, probe};
 use crate::case::Case;
 use crate::chain::Fate;
-use crate::envelope::envelope_of;
+use crate::envelope::{address_entries, envelope_of};
 use crate::refusal::{Control, answered_before_expiry, in_time};
 use crate::verdict::{Ruling, Verdict};
 use crate::{Check, Cost, Level, Need};
@@ -43,8 +44,12 @@ fn accepts(case: &Case<'_>) -> Ruling {
         return Ok(verdict.versus("nothing on chain", hash).referring_to(hash));
     }
     let (sendings, buyer) = (case.sendings(payment), case.payer()?.to_string());
-    for (exchange, time) in sendings.iter().zip(["first", "second"]) {
-        let reply = Reply::of(exchange)?;
+    // A request that a gateway turned away was sent again, and is not one of the two.
+    let replies = sendings
+        .iter()
+        .filter_map(|it| Some((it, Reply::of(it).ok()?)));
+    let replies: Vec<_> = replies.collect();
+    for ((exchange, reply), time) in replies.iter().zip(["first", "second"]) {
         if reply.decision() != Some(true) {
             answered_before_expiry(payment, exchange)?;
             let detail = format!("a valid payment got {} the {time} time", reply.summary());
@@ -54,7 +59,8 @@ fn accepts(case: &Case<'_>) -> Ruling {
             return Ok(failure);
         }
     }
-    if sendings.len() < 2 {
+    if replies.len() < 2 {
+        sendings.iter().try_for_each(|it| Reply::of(it).map(drop))?;
         return Err(Verdict::unprobed());
     }
     case.spender(payment)?;
@@ -199,25 +205,28 @@ fn safety(case: &Case<'_>) -> Ruling {
     let ([_, last], Status::Fail) = (signers.as_slice(), verdict.status()) else {
         return Ok(verdict);
     };
-    let is_source = |payment: &Payment| {
-        let envelope = envelope_of(payment);
-        envelope
-            .as_ref()
-            .and_then(inner_transaction)
-            .is_some_and(|tx| {
-                let of_operations = tx.operations.iter().flat_map(|it| &it.source_account);
-                let mut sources = of_operations.chain([&tx.source_account]);
-                sources.any(|it| it.clone().account_id() == *last)
-            })
-    };
     let flaws = Flaw::ALL.iter().filter(|it| it.names_signer());
     let like_sdk = flaws
         .flat_map(|flaw| case.payments(flaw.label()))
-        .all(|it| is_source(it) == case.sendings(it).into_iter().any(verified));
+        .all(|it| involves(it, last) == case.sendings(it).into_iter().any(verified));
     Ok(match like_sdk {
-        true => verdict.and("only for the last listed signer, as the official SDK does for its fee-bump account (D32)"),
+        true => verdict.and("each named the last listed signer, as with the official SDK, which does not screen its fee-bump account (D32)"),
         false => verdict,
     })
+}
+
+/// Whether an account is a source in a payment, or has an entry in it.
+fn involves(payment: &Payment, account: &AccountId) -> bool {
+    let Some(envelope) = envelope_of(payment) else {
+        return false;
+    };
+    let mut sources = inner_transaction(&envelope).into_iter().flat_map(|tx| {
+        let of_operations = tx.operations.iter().flat_map(|it| &it.source_account);
+        of_operations.chain([&tx.source_account])
+    });
+    let address = ScAddress::Account(account.clone());
+    sources.any(|it| it.clone().account_id() == *account)
+        || address_entries(&envelope).any(|(_, it)| it.address == address)
 }
 
 fn unsent(case: &Case<'_>, flaw: Flaw) -> Verdict {

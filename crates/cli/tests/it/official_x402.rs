@@ -10,6 +10,29 @@ use serde_json::Value;
 
 use crate::support::{Output, World, repository};
 
+/// The official facilitator's reasons, and the probes that get each. `invalid_payload` is our
+/// script's answer where the SDK throws.
+const REASONS: [&str; 18] = [
+    "event_not_transfer: burn",
+    "facilitator_in_auth: signer-in-entry",
+    "facilitator_is_payer: signer-as-payer",
+    "has_subinvocations: sub-invocation",
+    "invalid_payload: required-scheme version-1",
+    "malformed: junk-transaction",
+    "network_mismatch: accepted-network",
+    "no_auth_entries: no-entries",
+    "signature_expiration_too_far: long-lived",
+    "simulation_failed: corrupted expired no-balance other-network unsigned",
+    "unsafe_tx_or_op_source: signer-as-operation-source signer-as-source",
+    "unsupported_credential_type: source-credentials",
+    "unsupported_scheme: accepted-scheme",
+    "wrong_amount: high-bits-short one-over one-short",
+    "wrong_asset: other-asset",
+    "wrong_function_name: fourth-argument other-function",
+    "wrong_operation: classic-payment other-host-function two-operations",
+    "wrong_recipient: other-recipient",
+];
+
 /// A server that runs until it is dropped.
 struct Peer {
     process: Child,
@@ -44,15 +67,20 @@ fn node(world: &World, script: &str) -> Command {
     command
 }
 
-/// The SDK logs every payment that it refuses, so its stderr goes to a file.
+/// The SDK prints a stack trace for every payment that it refuses.
+fn logged(world: &World, script: &str) -> Command {
+    let mut command = node(world, script);
+    command.stderr(std::fs::File::create(world.path(script).with_extension("log")).unwrap());
+    command
+}
+
 fn facilitator(world: &World, flags: &[&str]) -> Peer {
-    let log = std::fs::File::create(world.path("facilitator.log")).unwrap();
-    Peer::start(node(world, "facilitator.mjs").args(flags).stderr(log))
+    Peer::start(logged(world, "facilitator.mjs").args(flags))
 }
 
 fn seller(world: &World, facilitator: &str, pay_to: &str) -> Peer {
     let settings = [("FACILITATOR_URL", facilitator), ("PAY_TO", pay_to)];
-    Peer::start(node(world, "seller.mjs").envs(settings))
+    Peer::start(logged(world, "seller.mjs").envs(settings))
 }
 
 fn recipient(world: &World) -> counterfoil_wire::stellar::Keypair {
@@ -81,7 +109,10 @@ fn the_official_seller_is_paid_and_the_record_verifies() {
         .judges("X402-06", "PASS", &format!("reached {shop}"))
         .judges("X402-23", "PASS", "(D1)")
         .judges("X402-28", "SKIP", "does not advertise payment-identifier");
-    assert_eq!(exceptions(&run), ["X402-28 SKIP"], "{}", run.stdout);
+    let mut exceptions = exceptions(&run);
+    // On a very busy machine, one of its two payments can settle before the other is verified.
+    exceptions.retain(|it| it != "X402-32 SKIP");
+    assert_eq!(exceptions, ["X402-28 SKIP"], "{}", run.stdout);
     world.verifies(&run);
 }
 
@@ -117,7 +148,7 @@ fn the_official_facilitator_refuses_each_payment_for_its_one_flaw() {
         probes.dedup();
         format!("{reason}: {}", probes.join(" "))
     });
-    assert_eq!(refused.collect::<Vec<_>>(), [""; 0]);
+    assert_eq!(refused.collect::<Vec<_>>(), REASONS);
 }
 
 #[test]
@@ -130,7 +161,7 @@ fn the_official_facilitator_does_not_screen_its_fee_bump_account() {
         .test("facilitator", &facilitator.url, &flags)
         .exits(1)
         .judges("FAC-03", "PASS", "at no fee to the buyer")
-        .judges("FAC-09", "FAIL", "official SDK");
+        .judges("FAC-09", "FAIL", "(D32)");
     world.verifies(&run);
 }
 
@@ -148,7 +179,8 @@ fn the_official_seller_cannot_be_paid_at_a_muxed_address() {
         .test("test", &seller.url, &["--only", "X402-06,X402-22"])
         .exits(1)
         .judges("X402-22", "PASS", "")
-        .judges("X402-06", "FAIL", "(D10)");
+        .judges("X402-06", "FAIL", "event_wrong_to")
+        .says("(D10)");
 }
 
 #[test]

@@ -3,23 +3,20 @@
 //! Each is as close to valid as its flaw allows. Whatever can pass a simulation does, so that
 //! a facilitator has nothing but the flaw to refuse it for.
 
-use chrono::Utc;
 use counterfoil_checks::facilitator::{Flaw, probe};
 use counterfoil_wire::authorization::{
-    Transfer, address_credentials_mut, contract_call, envelope, invocation, invoke_operation,
-    sign_entry, sign_envelope, sponsored_transaction, transaction,
+    Transfer, address_credentials_mut, contract_call, invocation, invoke_operation, sign_entry,
+    sign_envelope, sponsored_transaction, transaction,
 };
 use counterfoil_wire::stellar::{Network, parse_address};
 use counterfoil_wire::x402::FacilitatorRequest;
 use stellar_xdr::{
     AccountId, AlphaNum4, Asset, AssetCode4, BumpSequenceOp, ChangeTrustAsset, ContractExecutable,
     ContractIdPreimage, CreateContractArgs, HostFunction, InvokeContractArgs, MuxedAccount,
-    Operation, OperationBody, PaymentOp, Preconditions, PublicKey, ScAddress, ScVal,
-    SequenceNumber, SorobanAuthorizationEntry, SorobanCredentials, TimeBounds, TimePoint,
-    Transaction, TransactionEnvelope, VecM,
+    Operation, OperationBody, PaymentOp, PublicKey, ScAddress, ScVal, SequenceNumber,
+    SorobanAuthorizationEntry, SorobanCredentials, Transaction, TransactionEnvelope, VecM,
 };
 
-use super::TIMEOUT_SECONDS;
 use super::trader::{Prepared, Trader};
 use crate::halt::{Halt, Step};
 use crate::session::{Draft, Probe};
@@ -106,7 +103,7 @@ pub(super) async fn build(
             let unsigned = sponsored_transaction(theft.to_call(), vec![source_entry(&theft)]);
             let priced = trader.session.priced_alike(unsigned, &draft)?;
             trader
-                .wrap(probe, draft, &envelope(priced))
+                .wrap(probe, draft, &trader.envelope(priced))
                 .asking(|terms| (terms.asset, terms.amount) = (network.xlm().into(), "1".into()))
         }
         _ => {
@@ -116,7 +113,7 @@ pub(super) async fn build(
                 .await?;
             let envelope = match flaw {
                 Flaw::ClassicPayment | Flaw::SourceCredentials => self_sent(trader, flaw).await?,
-                _ => envelope(sponsored(trader, flaw, signer, &draft).await?),
+                _ => trader.envelope(sponsored(trader, flaw, signer, &draft).await?),
             };
             trader.wrap(probe, draft, &envelope)
         }
@@ -166,7 +163,11 @@ async fn sponsored(
             })));
         }
         Flaw::OtherHostFunction => function = deployment(trader),
-        Flaw::NoEntries => entries.clear(),
+        Flaw::NoEntries => {
+            // Under another source, simulation prices a nonce of the longest life, above any fee ceiling.
+            source = Some(buyer.muxed_account());
+            entries.clear();
+        }
         Flaw::Unsigned => {
             let credentials = address_credentials_mut(&mut entries[0]);
             credentials.expect("it was just signed").signature = ScVal::Void;
@@ -237,12 +238,8 @@ async fn self_sent(trader: &Trader<'_>, flaw: Flaw) -> Step<TransactionEnvelope>
     let (session, transfer, buyer) = (trader.session, &trader.transfer, trader.buyer);
     let account = session.rpc()?.account(&buyer.address()).await?;
     let account = account.ok_or_else(|| Halt::setup("the payer's account has gone"))?;
-    let sent = |operation| Transaction {
-        cond: Preconditions::Time(TimeBounds {
-            min_time: TimePoint(0),
-            max_time: TimePoint(Utc::now().timestamp() as u64 + u64::from(TIMEOUT_SECONDS)),
-        }),
-        ..transaction(
+    let sent = |operation| {
+        transaction(
             buyer.muxed_account(),
             account.seq_num.0 + 1,
             vec![operation],
@@ -262,7 +259,11 @@ async fn self_sent(trader: &Trader<'_>, flaw: Flaw) -> Step<TransactionEnvelope>
         let operation = invoke_operation(call, vec![source_entry(transfer)]);
         session.priced(sent(operation)).await?
     };
-    Ok(sign_envelope(envelope(unsigned), buyer, session.network()))
+    Ok(sign_envelope(
+        trader.envelope(unsigned),
+        buyer,
+        session.network(),
+    ))
 }
 
 /// The asset behind the token, or XLM if it has none.

@@ -1,14 +1,15 @@
 //! The tester as both parties to a sale: its accounts, its terms and its valid payments.
 
 use counterfoil_checks::facilitator::{Endpoint, Listing};
-use counterfoil_wire::authorization::{Transfer, envelope, sponsored_transaction};
+use counterfoil_wire::authorization::{Transfer, sponsored_transaction};
 use counterfoil_wire::stellar::{Keypair, parse_address};
 use counterfoil_wire::x402::{FacilitatorRequest, Requirements};
-use stellar_xdr::TransactionEnvelope;
+use stellar_xdr::{Transaction, TransactionEnvelope};
 
 use super::{message, own_price, post, terms};
 use crate::halt::{Halt, Step};
 use crate::session::{Answer, Draft, Probe, Session, Signed};
+use crate::x402::envelope_under;
 
 /// A correct facilitator settles two payments, and a third price must be left to verify against.
 const PRICES_HELD: i128 = 3;
@@ -96,7 +97,11 @@ impl<'a> Trader<'a> {
         let entry = draft.sign(self.buyer, transfer.invocation(), self.lifetime);
         let transaction = sponsored_transaction(transfer.to_call(), vec![entry]);
         let priced = self.session.priced(transaction).await?;
-        Ok(self.wrap(probe, draft, &envelope(priced)))
+        Ok(self.wrap(probe, draft, &self.envelope(priced)))
+    }
+
+    pub(super) fn envelope(&self, transaction: Transaction) -> TransactionEnvelope {
+        envelope_under(&self.terms, transaction)
     }
 
     /// Records an envelope as a payment, and puts it in a body with the terms.

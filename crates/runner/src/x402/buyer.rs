@@ -1,12 +1,15 @@
 //! Builds x402 payments: valid ones, and the raw material for bad ones.
 
+use chrono::Utc;
 use counterfoil_checks::x402::{Offer, failed_at_settlement, probe};
 use counterfoil_wire::authorization::{Transfer, envelope, sponsored_transaction};
 use counterfoil_wire::stellar::{Keypair, random_bytes};
 use counterfoil_wire::x402::{
     PAYMENT_SIGNATURE, Payment, Requirements, encode_header, payment_identifier,
 };
-use stellar_xdr::{ScAddress, Transaction};
+use stellar_xdr::{
+    Preconditions, ScAddress, TimeBounds, TimePoint, Transaction, TransactionEnvelope,
+};
 
 use super::offer_in;
 use crate::halt::{Halt, Step};
@@ -107,7 +110,7 @@ impl<'a> Buyer<'a> {
 
     /// Records a transaction as the order's payment and puts it in a request.
     pub(super) fn wrap(&self, order: Order, draft: Draft, transaction: Transaction) -> Prepared {
-        let envelope = envelope(transaction);
+        let envelope = envelope_under(&order.offer.terms, transaction);
         let mut message = Payment::answering(&order.offer.challenge, order.accepted, &envelope);
         if let Some(identifier) = &order.identifier {
             payment_identifier::set_id(&mut message, identifier);
@@ -149,6 +152,28 @@ impl<'a> Buyer<'a> {
             tries += 1;
         }
     }
+}
+
+/// The envelope of a payment, with the time bounds that the official client sets. The scheme
+/// asks for none, but the official facilitator cannot verify a transaction without them (D33).
+pub(crate) fn envelope_under(
+    terms: &Requirements,
+    transaction: Transaction,
+) -> TransactionEnvelope {
+    // The cast saturates, and a timeout beyond 32 bits of seconds is as good as endless.
+    let seconds = terms
+        .max_timeout_seconds
+        .as_f64()
+        .unwrap_or_default()
+        .ceil() as u32;
+    let bounds = TimeBounds {
+        min_time: TimePoint(0),
+        max_time: TimePoint(Utc::now().timestamp() as u64 + u64::from(seconds)),
+    };
+    envelope(Transaction {
+        cond: Preconditions::Time(bounds),
+        ..transaction
+    })
 }
 
 pub(super) fn settlement_failed(answer: &Answer) -> bool {

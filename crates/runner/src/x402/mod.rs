@@ -18,6 +18,7 @@ use counterfoil_wire::stellar::Keypair;
 
 use crate::halt::{Halt, Step};
 use crate::session::{Answer, Probe, Session};
+pub(crate) use buyer::envelope_under;
 use buyer::{Buyer, Purchase};
 
 pub(crate) async fn probe(session: &Session<'_>) {

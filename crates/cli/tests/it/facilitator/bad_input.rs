@@ -113,9 +113,14 @@ fn a_refusal_by_a_rate_limiter_or_in_an_outage_is_no_pass() {
 fn a_passing_rate_limit_is_waited_out() {
     let world = World::new();
     let url = gateway(&world, |nth, _| (nth % 2 == 1).then_some((429, "")));
-    test(&world, &url, &["--only", "FAC-08,FAC-11", "--jobs", "1"])
-        .exits(0)
-        .judges("FAC-11", "PASS", "");
+    test(
+        &world,
+        &url,
+        &["--only", "FAC-02,FAC-08,FAC-11", "--jobs", "1"],
+    )
+    .exits(0)
+    .judges("FAC-02", "PASS", "")
+    .judges("FAC-11", "PASS", "");
 }
 
 #[test]
