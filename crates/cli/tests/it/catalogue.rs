@@ -48,4 +48,5 @@ fn every_check_passes_on_a_correct_service_and_catches_its_broken_ones() {
     let mut of_services = checks(&[]);
     of_services.retain(|it| it["protocol"] != "retry");
     assert_eq!(rows.len(), of_services.len());
+    assert!(rows.len() >= 70);
 }

@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod completions;
+mod demo;
 mod facilitator;
 mod field_reports;
 mod generated;
