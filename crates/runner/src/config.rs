@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use counterfoil_checks::find;
-use counterfoil_record::{Options, RequestShape, Suite};
+use counterfoil_record::{ChannelOptions, Options, RequestShape, Suite};
 use counterfoil_wire::channel::CommitmentKey;
 use counterfoil_wire::stellar::{Keypair, Network, parse_address};
 use reqwest::header::{HeaderName, HeaderValue};
@@ -132,6 +132,7 @@ impl Config {
         for shape in options.request.iter_mut().chain(&mut options.reject) {
             settle_request(shape)?;
         }
+        check_channel(&options.channel)?;
         options.keyless = match self.suite {
             Suite::MppChannel => self.keys.commitment.is_none(),
             _ => self.keys.payer.is_none(),
@@ -142,6 +143,32 @@ impl Config {
         options.chainless = !needs_chain && (self.rpc_url.is_none() || !is_stellar);
         Ok(target)
     }
+}
+
+/// A slip here would be held against the seller, and a pasted key would enter the record.
+fn check_channel(options: &ChannelOptions) -> Result<(), InvalidConfig> {
+    const CONTRACT: (&str, &[char]) = ("a contract address (C...)", &['C']);
+    const PARTY: (&str, &[char]) = ("an account or contract address (G... or C...)", &['G', 'C']);
+    let addresses = [
+        (&options.contract, "--channel or CHANNEL_CONTRACT", CONTRACT),
+        (
+            &options.destructive_channel,
+            "--destructive-channel or CHANNEL_CONTRACT_DISPOSABLE",
+            CONTRACT,
+        ),
+        (&options.expect_token, "--expect-token", CONTRACT),
+        (&options.expect_from, "--expect-from", PARTY),
+        (&options.expect_to, "--expect-to", PARTY),
+    ];
+    for (given, name, (wanted, prefixes)) in addresses {
+        let is_valid = |text: &str| text.starts_with(prefixes) && parse_address(text).is_ok();
+        if given.as_deref().is_some_and(|it| !is_valid(it)) {
+            return Err(invalid(format!(
+                "{name} is not {wanted}; check it for a typing error"
+            )));
+        }
+    }
+    Ok(())
 }
 
 fn settle_request(shape: &mut RequestShape) -> Result<(), InvalidConfig> {

@@ -4,6 +4,7 @@ use counterfoil_record::{ErrorKind, Exchange};
 use counterfoil_wire::channel::Terms;
 use serde::{Deserialize, Serialize};
 
+use super::guard::permitted;
 use super::{SUITES, probe};
 use crate::case::Case;
 use crate::mpp::{chosen_in, opening};
@@ -113,7 +114,9 @@ fn channel_state(case: &Case<'_>) -> Ruling {
         );
         return Err(Verdict::error(ErrorKind::Configuration, detail));
     }
-    if let Some(named) = expected.contract.as_ref().filter(|it| **it != channel) {
+    // One .env holds both channels, and a run that is allowed to end the second is about that one.
+    let is_expected = |named: &&String| **named == channel || permitted(case).is_ok();
+    if let Some(named) = expected.contract.as_ref().filter(|it| !is_expected(it)) {
         let detail = format!(
             "the seller advertises {channel}, not the {named} of --channel or CHANNEL_CONTRACT"
         );

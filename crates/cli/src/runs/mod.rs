@@ -2,7 +2,7 @@
 //! come through here, and nothing here prints.
 
 mod report;
-mod settings;
+pub(crate) mod settings;
 
 use std::io;
 use std::path::PathBuf;

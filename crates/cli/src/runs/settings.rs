@@ -37,29 +37,53 @@ pub(crate) fn configure_with(
     target: &str,
     variable: impl Fn(&str) -> Option<String>,
 ) -> anyhow::Result<Config> {
-    let account = |name: &'static str| {
-        let key = variable(name).map(|secret| Keypair::from_secret(&secret));
-        key.transpose().context(name)
-    };
     let mut config = Config::new(suite, target);
-    config.rpc_url = variable("COUNTERFOIL_RPC_URL").or_else(|| variable("WASIT_RPC_URL"));
+    config.rpc_url = rpc_url(&variable);
     if matches!(suite, Suite::MppCharge | Suite::MppChannel) {
         config.network = variable("MPP_STELLAR_NETWORK").unwrap_or(config.network);
     }
     if suite != Suite::MppChannel {
-        config.keys.payer = account(suite.key_variable())?;
+        config.keys.payer = account_key(suite.key_variable(), &variable)?;
         return Ok(config);
     }
-    let name = suite.key_variable();
-    let commitment = variable(name).map(|secret| CommitmentKey::from_hex(&secret));
-    config.keys.commitment = commitment.transpose().context(name)?;
-    config.keys.payer = match account("CHANNEL_FUNDER_SECRET")? {
-        None => account(Suite::MppCharge.key_variable())?,
-        funder => funder,
-    };
+    config.keys.commitment = commitment_key(&variable)?;
+    config.keys.payer = channel_funder(&variable)?;
     config.options.channel.contract = variable("CHANNEL_CONTRACT");
     config.options.channel.destructive_channel = variable("CHANNEL_CONTRACT_DISPOSABLE");
     Ok(config)
+}
+
+/// The RPC that the variables name.
+pub(crate) fn rpc_url(variable: impl Fn(&str) -> Option<String>) -> Option<String> {
+    variable("COUNTERFOIL_RPC_URL").or_else(|| variable("WASIT_RPC_URL"))
+}
+
+/// The account key in a variable, if that is set.
+pub(crate) fn account_key(
+    name: &'static str,
+    variable: impl Fn(&str) -> Option<String>,
+) -> anyhow::Result<Option<Keypair>> {
+    let key = variable(name).map(|secret| Keypair::from_secret(&secret));
+    key.transpose().context(name)
+}
+
+/// The key that signs vouchers, if it is set.
+pub(crate) fn commitment_key(
+    variable: impl Fn(&str) -> Option<String>,
+) -> anyhow::Result<Option<CommitmentKey>> {
+    let name = Suite::MppChannel.key_variable();
+    let key = variable(name).map(|secret| CommitmentKey::from_hex(&secret));
+    key.transpose().context(name)
+}
+
+/// The account that opens channels and starts their close: its own key, or else the charge payer.
+pub(crate) fn channel_funder(
+    variable: impl Fn(&str) -> Option<String>,
+) -> anyhow::Result<Option<Keypair>> {
+    match account_key("CHANNEL_FUNDER_SECRET", &variable)? {
+        None => account_key(Suite::MppCharge.key_variable(), variable),
+        funder => Ok(funder),
+    }
 }
 
 fn tokens(text: &str) -> Result<i128, String> {

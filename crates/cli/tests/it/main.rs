@@ -1,6 +1,7 @@
 //! Tests that run the `counterfoil` binary as a user would.
 
 mod catalogue;
+mod channel;
 mod completions;
 mod demo;
 mod facilitator;
@@ -12,4 +13,5 @@ mod retry;
 mod sandbox;
 mod settlement;
 mod support;
+mod wallet;
 mod x402;

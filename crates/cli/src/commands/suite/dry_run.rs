@@ -1,5 +1,6 @@
 //! `--dry-run`: the plan, and the most that it could spend.
 
+use counterfoil_record::Suite;
 use counterfoil_runner::{Config, forecast};
 use counterfoil_wire::stellar::to_decimal;
 use serde_json::json;
@@ -7,8 +8,13 @@ use serde_json::json;
 use crate::exit::Exit;
 use crate::terminal::{self, plain};
 
+/// A dry run reads no chain, so it knows neither amount.
+const VOUCHERS: &str = "A voucher also covers what the seller has earned and not withdrawn, and \
+                        MPP-53's covers the whole deposit. Both count against --max-total.";
+
 /// Exits 2 if the real run would not get as far as paying.
 pub(super) async fn run(config: Config, json: bool) -> anyhow::Result<Exit> {
+    let caveat = (config.suite == Suite::MppChannel).then_some(VOUCHERS);
     let forecast = forecast(config).await?;
     let payments = forecast.worst_case_prices;
     let price = forecast.price.as_ref();
@@ -21,6 +27,9 @@ pub(super) async fn run(config: Config, json: bool) -> anyhow::Result<Exit> {
             result["asset"] = json!(asset);
             result["price"] = json!(price.to_string());
             result["worstCaseSpend"] = json!(worst(price).to_string());
+        }
+        if let Some(caveat) = caveat {
+            result["note"] = json!(caveat);
         }
         if let Some(problem) = &forecast.problem {
             result["problem"] = json!(problem);
@@ -39,6 +48,9 @@ pub(super) async fn run(config: Config, json: bool) -> anyhow::Result<Exit> {
                 to_decimal(worst(price)),
                 plain(asset)
             ));
+        }
+        if let Some(caveat) = caveat {
+            terminal::print(caveat);
         }
         if let Some(problem) = &forecast.problem {
             terminal::print(format!("The run would not pay: {}", plain(problem)));

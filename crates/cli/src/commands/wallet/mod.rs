@@ -6,7 +6,7 @@ mod fund;
 mod open_channel;
 pub(crate) mod status;
 
-use anyhow::{Context, anyhow};
+use anyhow::anyhow;
 use counterfoil_network::{Fault, Rpc, RpcError, TESTNET_RPC_URL};
 use counterfoil_runner::wallet::{Wallet, WalletError};
 use counterfoil_wire::stellar::{Keypair, Network, from_decimal};
@@ -14,6 +14,7 @@ use serde::Serialize;
 
 use crate::environment::variable;
 use crate::exit::Exit;
+use crate::runs::settings;
 use crate::terminal;
 
 const COMMITMENT_SECRET: &str = "COMMITMENT_SECRET_HEX";
@@ -43,14 +44,8 @@ struct Shared {
     /// Only stellar:testnet, which a sandbox answers to as well
     #[arg(long, global = true, value_name = "CAIP2", value_parser = testnet)]
     network: Option<Network>,
-    /// Stellar RPC to use [default: the public testnet's]
-    #[arg(
-        long,
-        global = true,
-        value_name = "URL",
-        env = "WASIT_RPC_URL",
-        hide_env_values = true
-    )]
+    /// The Stellar RPC [default: COUNTERFOIL_RPC_URL, WASIT_RPC_URL, else the public testnet's]
+    #[arg(long, global = true, value_name = "URL")]
     rpc_url: Option<String>,
     /// Print JSON
     #[arg(long, global = true)]
@@ -86,8 +81,8 @@ pub(crate) async fn run(Args { action, shared }: Args) -> anyhow::Result<Exit> {
 
 impl Shared {
     fn rpc(&self) -> Result<Rpc, RpcError> {
-        let given = self.rpc_url.as_deref().map(str::trim);
-        Rpc::new(given.filter(|it| !it.is_empty()).unwrap_or(TESTNET_RPC_URL))
+        let given = self.rpc_url.clone().or_else(|| settings::rpc_url(variable));
+        Rpc::new(given.as_deref().map_or(TESTNET_RPC_URL, str::trim))
     }
 
     async fn connect(&self) -> anyhow::Result<Wallet> {
@@ -124,17 +119,8 @@ impl Payer {
     }
 }
 
-/// The account that opens channels and starts their close: its own key, or else the charge payer.
-pub(crate) fn channel_funder() -> anyhow::Result<Option<Keypair>> {
-    match account_key("CHANNEL_FUNDER_SECRET")? {
-        None => account_key(Payer::MppCharge.variable()),
-        funder => Ok(funder),
-    }
-}
-
-fn account_key(name: &str) -> anyhow::Result<Option<Keypair>> {
-    let key = variable(name).map(|secret| Keypair::from_secret(&secret));
-    key.transpose().with_context(|| name.to_owned())
+fn account_key(name: &'static str) -> anyhow::Result<Option<Keypair>> {
+    settings::account_key(name, variable)
 }
 
 fn unset(name: &str, role: &str) -> anyhow::Error {

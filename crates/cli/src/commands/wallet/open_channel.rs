@@ -1,14 +1,15 @@
 //! `wallet open-channel`: a channel for a seller under test to be configured with.
 
 use anyhow::Context;
-use counterfoil_wire::channel::{CommitmentKey, Opening, parse_channel};
+use counterfoil_wire::channel::{Opening, parse_channel};
 use counterfoil_wire::stellar::{Network, parse_address, random_bytes, to_decimal};
 use serde_json::json;
 
 use super::dotenv::{self, Setting};
-use super::{COMMITMENT_SECRET, Payer, Shared, channel_funder, stroops, unset};
+use super::{COMMITMENT_SECRET, Payer, Shared, stroops, unset};
 use crate::environment::variable;
 use crate::exit::Exit;
+use crate::runs::settings::{channel_funder, commitment_key};
 use crate::terminal::{note, print, print_json, quoted_path};
 
 #[derive(clap::Args)]
@@ -50,11 +51,9 @@ pub(super) async fn run(args: Args, shared: &Shared) -> anyhow::Result<Exit> {
         _ => args.token.trim(),
     };
     let token = parse_channel(token).context("--token must be usdc, xlm or a contract (C...)")?;
-    let funder = channel_funder()?;
+    let funder = channel_funder(variable)?;
     let funder = funder.ok_or_else(|| unset(Payer::MppCharge.variable(), "mpp-charge"))?;
-    let secret = variable(COMMITMENT_SECRET);
-    let secret = secret.ok_or_else(|| unset(COMMITMENT_SECRET, "mpp-channel"))?;
-    let key = CommitmentKey::from_hex(&secret).context(COMMITMENT_SECRET)?;
+    let key = commitment_key(variable)?.ok_or_else(|| unset(COMMITMENT_SECRET, "mpp-channel"))?;
     let opening = Opening {
         token,
         funder: funder.sc_address(),
