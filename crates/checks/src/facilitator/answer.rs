@@ -5,6 +5,8 @@ use counterfoil_wire::x402::SETTLEMENT_PENDING;
 use serde_json::Value;
 use url::Url;
 
+use super::probe;
+use crate::case::Case;
 use crate::refusal::{answer, response};
 use crate::verdict::{Verdict, quote};
 
@@ -49,6 +51,36 @@ pub fn refused_to_settle(exchange: &Exchange) -> bool {
     Reply::of(exchange).is_ok_and(|it| {
         it.endpoint == Endpoint::Settle && it.decision() == Some(false) && !it.is_pending()
     })
+}
+
+/// Whether the facilitator reported a fault of its own, as it would for any payment while its
+/// RPC is down. The official SDK does so with status 200.
+pub fn may_be_outage(exchange: &Exchange) -> bool {
+    Reply::of(exchange).is_ok_and(|it| {
+        let unexpected = ["unexpected_verify_error", "unexpected_settle_error"];
+        it.decision() != Some(true)
+            && (it.status >= 500 || it.reason().is_some_and(|it| unexpected.contains(&it)))
+    })
+}
+
+/// The answer to a bad payment. One that an outage would explain is the payment's doing only
+/// if the next valid payment was accepted.
+pub(super) fn reply_to_bad(case: &Case<'_>, exchange: &Exchange) -> Result<Reply, Verdict> {
+    let reply = Reply::of(exchange)?;
+    if !may_be_outage(exchange) {
+        return Ok(reply);
+    }
+    let all = case.record().exchanges.iter();
+    let mut later = all.skip_while(|it| it.id != exchange.id);
+    let next = later.find(|it| it.probe == probe::STILL_UP && Reply::of(it).is_ok());
+    if next.is_some_and(|it| verified(case.cite(it))) {
+        return Ok(reply);
+    }
+    let detail = format!(
+        "a bad payment got {}, but a valid one was then not accepted either, so the facilitator may have been down",
+        reply.summary()
+    );
+    Err(Verdict::error(ErrorKind::Unreachable, detail))
 }
 
 /// The facilitator's own answer to a payment.

@@ -10,7 +10,7 @@ mod settle;
 mod supported;
 mod verify;
 
-pub use answer::{Endpoint, refused_to_settle};
+pub use answer::{Endpoint, may_be_outage, refused_to_settle};
 pub use flaw::Flaw;
 pub use supported::{Listing, listing};
 
@@ -34,6 +34,8 @@ pub mod probe {
     pub const REPRICED: &str = "repriced";
     /// The raced payment once more, after the race.
     pub const AGAIN: &str = "again";
+    /// A valid payment to `/verify`, after an answer that an outage would explain.
+    pub const STILL_UP: &str = "still-up";
     /// A `transaction` that is not XDR.
     pub const JUNK: &str = "junk-transaction";
 }

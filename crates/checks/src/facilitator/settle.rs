@@ -4,7 +4,9 @@ use counterfoil_record::{ErrorKind, Exchange, FailureKind, Payment, SkipKind};
 use counterfoil_wire::authorization::{Transfer, inner_transaction, single_call};
 use stellar_xdr::{ScAddress, TransactionEnvelope};
 
-use super::answer::{Endpoint, Reply, all_refused, refused_to_settle, submitted, verified};
+use super::answer::{
+    Endpoint, Reply, all_refused, refused_to_settle, reply_to_bad, submitted, verified,
+};
 use super::verify::{self, AFTER_VERIFY};
 use super::{SUITES, probe};
 use crate::case::Case;
@@ -191,7 +193,7 @@ fn refused<'r>(case: &Case<'r>, label: &str, what: &str, control: Control<'r>) -
         return Ok(taken(format!("got {}", Reply::of(accepted)?.summary())));
     }
     let exchange = settles.last().ok_or_else(Verdict::unprobed)?;
-    let reply = Reply::of(exchange)?;
+    let reply = reply_to_bad(case, exchange)?;
     let verdict = reply.refusal_of(what);
     if !verdict.held() {
         return Ok(verdict);

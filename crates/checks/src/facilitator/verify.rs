@@ -4,7 +4,7 @@ use counterfoil_record::{Payment, SkipKind, Status};
 use counterfoil_wire::authorization::inner_transaction;
 use stellar_xdr::{AccountId, ScAddress};
 
-use super::answer::{Reply, all_refused, verified};
+use super::answer::{Reply, all_refused, reply_to_bad, verified};
 use super::supported::listed;
 use super::{Flaw, SUITES, probe};
 use crate::case::Case;
@@ -24,7 +24,7 @@ pub(super) const ACCEPTS: Check = Check {
     level: Level::Must,
     summary: "A valid payment is called valid twice in a row, with the buyer as payer, and is still unspent when it expires.",
     fix: "Only decode and simulate in /verify: submit nothing and reserve nothing. If the facilitator admits only some assets or prices, pass --asset or --price.",
-    cost: Cost::IfFaulty(1),
+    cost: Cost::IfFaulty(2),
     negative: false,
     needs: &[Need::Probed("FAC-01")],
     revision: 1,
@@ -254,7 +254,7 @@ fn called_invalid<'r>(
         )));
     }
     let exchange = sendings.last().ok_or_else(Verdict::unprobed)?;
-    let verdict = Reply::of(exchange)?.refusal_of(what);
+    let verdict = reply_to_bad(case, exchange)?.refusal_of(what);
     if verdict.held() {
         if flaw != Flaw::Expired {
             in_time(payment, exchange, control)?;

@@ -53,7 +53,7 @@ pub(crate) async fn probe(session: &Session<'_>) {
     session.stage("verifying a valid payment");
     session.probe("FAC-02", verify_twice(&trader)).await;
     session.stage("verifying bad payments");
-    let answering = verify_flawed(&trader, &listing).await;
+    let answering = verify_flawed(&mut trader, &listing).await;
     if session.attempt(WHOLE_RUN, answering).is_some() {
         settle::probe(&mut trader).await;
     }
@@ -94,7 +94,7 @@ async fn verify_twice(trader: &Trader<'_>) -> Step {
     Ok(())
 }
 
-async fn verify_flawed(trader: &Trader<'_>, listing: &Listing) -> Step {
+async fn verify_flawed(trader: &mut Trader<'_>, listing: &Listing) -> Step {
     let session = trader.session;
     let mut wanted = Vec::new();
     for flaw in Flaw::ALL.iter().filter(|it| session.awaits(it.check())) {
@@ -110,14 +110,16 @@ async fn verify_flawed(trader: &Trader<'_>, listing: &Listing) -> Step {
             let built = flaws::build(trader, *flaw, *signer).await;
             session.attempt(flaw.check(), built).flatten()
         });
-        let built = join_all(built).await;
-        let sends = built.iter().flatten().map(async |it| {
-            session.attempt(it.probe.check, trader.offer(Endpoint::Verify, it).await)
-        });
-        let answers = join_all(sends).await.into_iter().flatten();
-        silences += answers
-            .filter(|it| matches!(it.result, Err(FailureKind::Timeout)))
-            .count();
+        let built: Vec<_> = join_all(built).await.into_iter().flatten().collect();
+        let answers = join_all(built.iter().map(|it| trader.offer(Endpoint::Verify, it))).await;
+        for (bad, answer) in built.iter().zip(answers) {
+            let Some(answer) = session.attempt(bad.probe.check, answer) else {
+                continue;
+            };
+            silences += usize::from(matches!(answer.result, Err(FailureKind::Timeout)));
+            let step = trader.rule_out_outage(Endpoint::Verify, bad, &answer).await;
+            session.attempt(bad.probe.check, step);
+        }
         if silences >= MAX_SILENCES {
             let detail = format!("the target stopped answering: {silences} requests timed out");
             return Err(Halt::Obstacle(ErrorKind::Unreachable, detail));

@@ -6,9 +6,9 @@ use counterfoil_checks::facilitator::{Endpoint, probe, refused_to_settle};
 use counterfoil_wire::authorization::Transfer;
 
 use super::post;
-use super::trader::{Prepared, Trader};
+use super::trader::{Prepared, Trader, recorded};
 use crate::halt::Step;
-use crate::session::{Answer, Probe, Session};
+use crate::session::{Probe, Session};
 
 /// How often one valid payment is sent while `/settle` refuses it.
 const TRIES: usize = 3;
@@ -55,43 +55,46 @@ async fn deliver(session: &Session<'_>, valid: &Prepared) -> Step<(usize, bool)>
             .await?;
         answer.response()?;
         let landed = session.let_land(&valid.payment).await?;
-        if landed || !was_refused(session, &answer) || tries == TRIES {
+        if landed || !recorded(session, &answer, refused_to_settle) || tries == TRIES {
             return Ok((tries, landed));
         }
         tries += 1;
     }
 }
 
-async fn unverified(trader: &Trader<'_>, tries: usize) -> Step {
+async fn unverified(trader: &mut Trader<'_>, tries: usize) -> Step {
     let probe = |label| Probe::new("FAC-11", label);
-    let insist = async |bad: Prepared| {
-        for _ in 0..tries {
-            let answer = trader.offer(Endpoint::Settle, &bad).await?;
-            if !was_refused(trader.session, &answer) {
-                break;
-            }
-        }
-        Step::Ok(())
-    };
     let price = trader.transfer.amount;
 
     let half = Transfer {
         amount: price / 2,
         ..trader.transfer.clone()
     };
-    insist(trader.sound(probe(probe::HALF), &half).await?).await?;
+    let half = trader.sound(probe(probe::HALF), &half).await?;
+    insist(trader, &half, tries).await?;
 
     // The payload stays as it was verified, so that a cache keyed on it would be hit.
     let mut repriced = trader.valid(probe(probe::REPRICED)).await?;
     trader.offer(Endpoint::Verify, &repriced).await?;
     repriced.message.payment_requirements.amount = price.saturating_mul(2).to_string();
-    insist(repriced).await?;
+    insist(trader, &repriced, tries).await?;
 
     let astray = Transfer {
         to: trader.bystander.clone()?.sc_address(),
         ..trader.transfer.clone()
     };
-    insist(trader.sound(probe(probe::OTHER_RECIPIENT), &astray).await?).await
+    let astray = trader.sound(probe(probe::OTHER_RECIPIENT), &astray).await?;
+    insist(trader, &astray, tries).await
+}
+
+async fn insist(trader: &mut Trader<'_>, bad: &Prepared, tries: usize) -> Step {
+    let mut answer = trader.offer(Endpoint::Settle, bad).await?;
+    for _ in 1..tries {
+        if recorded(trader.session, &answer, refused_to_settle) {
+            answer = trader.offer(Endpoint::Settle, bad).await?;
+        }
+    }
+    trader.rule_out_outage(Endpoint::Settle, bad, &answer).await
 }
 
 async fn raced(trader: &Trader<'_>) -> Step {
@@ -106,8 +109,4 @@ async fn raced(trader: &Trader<'_>) -> Step {
         ..valid
     };
     trader.offer(Endpoint::Settle, &again).await.map(drop)
-}
-
-fn was_refused(session: &Session<'_>, answer: &Answer) -> bool {
-    session.with_record(|record| record.exchange(&answer.id).is_some_and(refused_to_settle))
 }

@@ -1,6 +1,7 @@
 //! The tester as both parties to a sale: its accounts, its terms and its valid payments.
 
-use counterfoil_checks::facilitator::{Endpoint, Listing};
+use counterfoil_checks::facilitator::{Endpoint, Listing, may_be_outage, probe};
+use counterfoil_record::Exchange;
 use counterfoil_wire::authorization::{Transfer, sponsored_transaction};
 use counterfoil_wire::stellar::{Keypair, parse_address};
 use counterfoil_wire::x402::{FacilitatorRequest, Requirements};
@@ -13,6 +14,11 @@ use crate::x402::envelope_under;
 
 /// A correct facilitator settles two payments, and a third price must be left to verify against.
 const PRICES_HELD: i128 = 3;
+
+/// How far behind the tester's RPC a facilitator's may be.
+const LAG_LEDGERS: u32 = 3;
+
+const PAYEE: &str = "payee";
 
 pub(super) struct Trader<'a> {
     pub(super) session: &'a Session<'a>,
@@ -28,6 +34,8 @@ pub(super) struct Trader<'a> {
     pub(super) lifetime: u32,
     /// The answer to `/supported`, which stands where a seller's challenge would.
     opening: Answer,
+    /// The payment that shows the facilitator to be up, and the ledger it was signed at.
+    witness: Option<(Prepared, u32)>,
 }
 
 /// A payment in the record, and the body that carries it.
@@ -51,8 +59,10 @@ impl<'a> Trader<'a> {
         let price = own_price(session);
         session.admit(&token, price).await?;
         session.require_funds(&token, 0).await?;
+        let address = buyer.derive(PAYEE).sc_address();
+        let is_new = session.balance(&token, &address).await?.is_err();
         // Preparing a helper takes back what earlier runs paid it, so funds are counted after.
-        let payee = session.prepare_helper("payee", &token, 0).await?;
+        let payee = session.prepare_helper(PAYEE, &token, 0).await?;
         let mut bystander = Err(Halt::Answered);
         if ["FAC-06", "FAC-10", "FAC-11"]
             .iter()
@@ -64,6 +74,11 @@ impl<'a> Trader<'a> {
             .require_funds(&token, price.saturating_mul(PRICES_HELD))
             .await?;
         session.open_range().await?;
+        if is_new && !session.is_instant() {
+            // A facilitator whose RPC lags would not find the new accounts, and refuse for that.
+            let ready = session.latest_ledger().await? + LAG_LEDGERS;
+            session.wait_for_ledger(ready).await?;
+        }
         terms.pay_to = payee.address();
         Ok(Self {
             session,
@@ -79,6 +94,7 @@ impl<'a> Trader<'a> {
             payee,
             terms,
             opening,
+            witness: None,
         })
     }
 
@@ -123,6 +139,33 @@ impl<'a> Trader<'a> {
         let request = post(self.session, endpoint, &it.message);
         self.session.send_bad(it.probe, request, &it.payment).await
     }
+
+    /// If an outage would explain the answer to a bad payment, sends that payment again alone,
+    /// and then a valid one, so that a judge can tell which of the two was the cause.
+    pub(super) async fn rule_out_outage(
+        &mut self,
+        endpoint: Endpoint,
+        bad: &Prepared,
+        answer: &Answer,
+    ) -> Step {
+        let session = self.session;
+        if !recorded(session, answer, may_be_outage)
+            || !recorded(session, &self.offer(endpoint, bad).await?, may_be_outage)
+        {
+            return Ok(());
+        }
+        let ledger = session.latest_ledger().await?;
+        let witness = match self.witness.take() {
+            Some(known) if ledger + 2 < known.1 + self.lifetime => known,
+            _ => {
+                let probe = Probe::new("FAC-02", probe::STILL_UP);
+                (self.valid(probe).await?, ledger)
+            }
+        };
+        self.offer(Endpoint::Verify, &witness.0).await?;
+        self.witness = Some(witness);
+        Ok(())
+    }
 }
 
 impl Prepared {
@@ -132,4 +175,9 @@ impl Prepared {
         self.message.payment_payload.accepted = self.message.payment_requirements.clone();
         self
     }
+}
+
+/// Reads an answer as the judges will: from the record.
+pub(super) fn recorded(session: &Session<'_>, answer: &Answer, is: fn(&Exchange) -> bool) -> bool {
+    session.with_record(|record| record.exchange(&answer.id).is_some_and(is))
 }

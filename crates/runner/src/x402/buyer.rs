@@ -154,7 +154,7 @@ impl<'a> Buyer<'a> {
     }
 }
 
-/// The envelope of a payment, with the time bounds that the official client sets. The scheme
+/// The envelope of a payment, with time bounds, as the official client's has. The scheme
 /// asks for none, but the official facilitator cannot verify a transaction without them (D33).
 pub(crate) fn envelope_under(
     terms: &Requirements,

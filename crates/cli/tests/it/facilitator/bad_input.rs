@@ -10,12 +10,22 @@ use counterfoil_wire::stellar::Keypair;
 use super::{record, test};
 use crate::support::{Output, World, serve};
 
-/// The correct facilitator behind a gateway, which may answer the nth `POST` in its place.
-fn gateway(
-    world: &World,
-    answer: impl Fn(usize, &HeaderMap) -> Option<(u16, &'static str)> + Clone + Send + Sync + 'static,
-) -> String {
-    let behind = world.url("facilitator").trim_end_matches('/').to_owned();
+/// What a gateway answers in the facilitator's place to the nth `POST`, or to a `GET` as 0.
+trait Gate:
+    Fn(usize, &HeaderMap) -> Option<(u16, &'static str)> + Clone + Send + Sync + 'static
+{
+}
+impl<F> Gate for F where
+    F: Fn(usize, &HeaderMap) -> Option<(u16, &'static str)> + Clone + Send + Sync + 'static
+{
+}
+
+fn gateway(world: &World, answer: impl Gate) -> String {
+    gateway_to(world, "facilitator", answer)
+}
+
+fn gateway_to(world: &World, fixture: &str, answer: impl Gate) -> String {
+    let behind = world.url(fixture).trim_end_matches('/').to_owned();
     let posts = Arc::new(AtomicUsize::new(0));
     let client = reqwest::Client::builder().no_proxy().build().unwrap();
     let forward = move |method: Method, uri: Uri, headers: HeaderMap, body: Bytes| async move {
@@ -107,6 +117,23 @@ fn a_refusal_by_a_rate_limiter_or_in_an_outage_is_no_pass() {
         let url = gateway(&world, move |nth, _| (nth > 2).then_some((status, REFUSAL)));
         no_verdict(test(&world, &url, &["--only", "FAC-08"]), "FAC-08", cause);
     }
+}
+
+#[test]
+fn an_internal_error_is_a_refusal_only_while_valid_payments_pass() {
+    const UNEXPECTED: &str = r#"{"isValid": false, "invalidReason": "unexpected_verify_error"}"#;
+    let (world, flags) = (World::new(), ["--only", "FAC-08", "--jobs", "1"]);
+    for (answer, status) in [((200, UNEXPECTED), "PASS"), ((500, "oops"), "FAIL")] {
+        let down = gateway(&world, move |nth, _| (nth > 2).then_some(answer));
+        no_verdict(test(&world, &down, &flags), "FAC-08", "may have been down");
+        // Only the expired payment and its repeat get this answer.
+        let throws = gateway(&world, move |nth, _| matches!(nth, 3 | 4).then_some(answer));
+        test(&world, &throws, &flags).judges("FAC-08", status, "has expired");
+    }
+    // A fault must not hide behind one passing error.
+    let blip = |nth, _: &HeaderMap| (nth == 4).then_some((200, UNEXPECTED));
+    let url = gateway_to(&world, "facilitator-no-expiry-bound", blip);
+    test(&world, &url, &flags).judges("FAC-08", "FAIL", "called valid");
 }
 
 #[test]

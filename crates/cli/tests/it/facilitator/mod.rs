@@ -147,10 +147,10 @@ fn a_dry_run_needs_no_key_and_bounds_what_a_run_signs() {
     );
     let plan = plan.exits(0).json();
     assert_eq!(plan["asset"], world.sandbox.usdc());
-    assert_eq!(plan["worstCaseSpend"], "1700000");
+    assert_eq!(plan["worstCaseSpend"], "1800000");
     assert!(!world.path("evidence").exists());
 
     world.set("STELLAR_PRIVATE_KEY", key);
-    let capped = [flags, ["--max-total", "0.17"]].concat();
+    let capped = [flags, ["--max-total", "0.18"]].concat();
     test(&world, "facilitator", &capped).exits(0);
 }

@@ -25,6 +25,10 @@ fn a_facilitator_whose_rpc_lags_is_not_blamed() {
 #[test]
 fn a_settlement_that_is_never_included_fails_once_it_has_expired() {
     let world = World::new();
+    // A fixture is built on its first request, which must not count against the short timeout.
+    world
+        .test("facilitator", "facilitator-hangs", &["--read-only"])
+        .exits(0);
     let flags = ["--only", "FAC-03", "--timeout", "5"];
     let run = world.test("facilitator", "facilitator-hangs", &flags);
     let run = run
