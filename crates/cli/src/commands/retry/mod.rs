@@ -12,9 +12,9 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use counterfoil_retry::{Battery, Chain, Client, Signal};
-use tokio::signal::unix::{SignalKind, signal};
 
 use crate::exit::Exit;
+use crate::runs;
 
 const DEFAULT_CLIENT_TIMEOUT: Duration = Duration::from_secs(5);
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(30);
@@ -98,18 +98,12 @@ impl ProgramArgs {
 /// A signal that Ctrl-C, a kill or a closed terminal raises. Programs under test run in process
 /// groups of their own, so nothing but this ends them.
 fn interruption() -> anyhow::Result<Signal> {
-    let stop = Signal::default();
-    for kind in [
-        SignalKind::interrupt(),
-        SignalKind::terminate(),
-        SignalKind::hangup(),
-    ] {
-        let (mut signals, stop) = (signal(kind)?, stop.clone());
-        tokio::spawn(async move {
-            signals.recv().await;
-            stop.raise();
-        });
-    }
+    let (stop, interrupted) = (Signal::default(), runs::interruption()?);
+    let raised = stop.clone();
+    tokio::spawn(async move {
+        interrupted.await;
+        raised.raise();
+    });
     Ok(stop)
 }
 

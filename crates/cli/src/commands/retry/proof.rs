@@ -79,11 +79,6 @@ pub(super) async fn run(args: Args) -> anyhow::Result<Exit> {
 /// The sandbox ends with the command, so the record is sealed first.
 async fn on_own_sandbox(session: &Session, port: u16, timeout: Duration) -> anyhow::Result<Exit> {
     let seal = seal_path(&session.path);
-    ensure!(
-        !seal.exists(),
-        "{} exists already, and is never overwritten",
-        seal.display()
-    );
     let config = Config {
         port,
         ..Config::default()

@@ -16,7 +16,7 @@ use serde_json::json;
 
 use super::{DEFAULT_JOBS, ProgramArgs, interruption, scorecard};
 use crate::exit::Exit;
-use crate::{files, terminal};
+use crate::{files, runs, terminal};
 
 pub(super) const SAFE_CLIENT: &str = "built-in safe client";
 
@@ -65,15 +65,7 @@ impl Session {
             Client::Command(_) => &args.name,
             _ => SAFE_CLIENT,
         });
-        let run = &record.run;
-        let time = run.started_at.format("%Y%m%dT%H%M%SZ");
-        let default = || format!("evidence/retry-{time}-{}.json", &run.id[..8]).into();
-        let path = args.out.clone().unwrap_or_else(default);
-        ensure!(
-            !path.exists(),
-            "{} exists already, and is never overwritten",
-            path.display()
-        );
+        let path = runs::record_path(args.out.clone(), &record.run)?;
         if let Some(Some(result)) = &args.json {
             let same = std::path::absolute(result)? == std::path::absolute(&path)?;
             ensure!(!same, "--json and --out name the same file");
