@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use counterfoil_record::{REDACTED, Redactor};
 use reqwest::{Client, RequestBuilder, StatusCode};
 use tokio::time::{Instant, sleep, timeout};
 use url::Url;
@@ -159,19 +160,17 @@ impl Endpoint {
     /// private parts of our URL, which error pages like to echo.
     pub(crate) fn quote(&self, text: &str) -> String {
         const MAX_CHARS: usize = 400;
-        const SHORTEST_SECRET: usize = 6;
-        let url = &self.url;
-        let query = url.query().unwrap_or_default().split(['&', '=']);
-        let decoded: Vec<_> = url.query_pairs().map(|(_, value)| value).collect();
-        let private = (url.path().split('/').chain(query))
-            .chain(decoded.iter().map(AsRef::as_ref))
-            .filter(|part| part.len() >= SHORTEST_SECRET)
-            .chain([url.username(), url.password().unwrap_or_default()])
-            .filter(|part| !part.is_empty());
-        private
-            .fold(text.to_owned(), |text, part| {
-                text.replace(part, "[redacted]")
-            })
+        const SHORTEST_TOKEN: usize = 6;
+        let mut redactor = Redactor::default();
+        redactor.hide_url(&self.url, &[]);
+        let tokens = self.url.path().split('/');
+        (tokens.filter(|it| it.len() >= SHORTEST_TOKEN)).for_each(|it| redactor.hide(it));
+        let text = redactor.text(&text[..text.floor_char_boundary(64 << 10)]);
+        // No verdict rests on this text, so even a login too short for the redactor can go.
+        [self.url.username(), self.url.password().unwrap_or_default()]
+            .into_iter()
+            .filter(|part| !part.is_empty())
+            .fold(text, |text, part| text.replace(part, REDACTED))
             .chars()
             .map(|c| {
                 if c.is_ascii_graphic() || c.is_alphanumeric() {

@@ -17,6 +17,7 @@ fn a_secret_is_found_however_it_is_escaped() {
         "p@ss/wörd \"1\"",
         "p%40ss%2Fw%C3%B6rd+%221%22",
         r#"p@ss\/w\u00f6rd \"1\""#,
+        "p%40ss%5C%2Fw%5Cu00f6rd%20%5C%221%5C%22",
         "p@ss/w&ouml;rd &quot;1&quot;",
         &hex::encode("p@ss/wörd \"1\""),
     ] {
@@ -84,6 +85,32 @@ fn protocol_terms_survive_a_secret_that_equals_them() {
         redactor.text(echo),
         r#"{"network":"[redacted]","pin":"[redacted]"}"#
     );
+}
+
+#[test]
+fn json_is_still_json_afterwards() {
+    for (secret, echo, left) in [
+        (
+            "7357001",
+            r#"[7357001,-1.7357001]"#,
+            r#"["[redacted]","[redacted]"]"#,
+        ),
+        (
+            "7357001",
+            r#"["{\"a\": 7357001}"]"#,
+            r#"["{\"a\": [redacted]}"]"#,
+        ),
+        (r#""v1-etag""#, r#"["v1-etag"]"#, r#"["[redacted]"]"#),
+        (
+            r#"abcd","efgh"#,
+            r#"["abcd","efgh"]"#,
+            r#"["[redacted]","[redacted]"]"#,
+        ),
+        ("no-secret", r#"["a\no-secret"]"#, r#"["a[redacted]"]"#),
+        (r"c:\secret\", r#"["c:\\secret\\\""]"#, r#"["[redacted]"]"#),
+    ] {
+        assert_eq!(hiding(secret).text(echo), left);
+    }
 }
 
 #[test]
