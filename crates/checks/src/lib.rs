@@ -29,6 +29,7 @@ pub use catalogue::{
 pub use chain::{Fate, fate, open_payments, settlement};
 pub use envelope::{address_entries, envelope_of, expiration};
 pub use judge::{Judged, Judgement, awaits_probe, judge, worst_case_prices};
+pub use refusal::BETWEEN_CRASHES;
 pub use sweep::{Concern, Sweep};
 
 /// The probe label of an unpaid request that fetches terms for a payment.

@@ -11,6 +11,12 @@ use crate::chain::{Fate, Settled};
 use crate::envelope::{address_entries, expiration};
 use crate::verdict::Verdict;
 
+/// The ordinary request that is sent between two rounds of one that breaks the connection.
+pub const BETWEEN_CRASHES: &str = "between-crashes";
+
+/// How often in a row a request must break the connection before it is blamed for that.
+const CRASHES: usize = 6;
+
 /// A valid payment that the target accepted. Without one, a refusal proves
 /// nothing: a target that refuses everything would pass every negative check.
 #[derive(Clone, Copy)]
@@ -57,7 +63,7 @@ pub(crate) fn answer(exchange: &Exchange) -> Result<&Response, Verdict> {
             ErrorKind::Unreachable,
             "a rate limit, even after waiting; lower --jobs",
         ),
-        502..=504 => (
+        _ if response.is_from_gateway() => (
             ErrorKind::Unreachable,
             "so it or something behind it was unavailable",
         ),
@@ -69,7 +75,41 @@ pub(crate) fn answer(exchange: &Exchange) -> Result<&Response, Verdict> {
     ))
 }
 
+/// The answer to a payment that settled, unless the 2xx may have gone missing on its way.
+pub(crate) fn answer_to_settled<'r>(
+    exchange: &'r Exchange,
+    hash: &str,
+) -> Result<&'r Response, Verdict> {
+    let arrived = match response(exchange) {
+        Ok(response) if response.is_from_gateway() => answer(exchange),
+        other => other,
+    };
+    arrived.map_err(|it| it.and(format!("the payment settled in {hash}")))
+}
+
 impl<'r> Case<'r> {
+    /// A FAIL if a malformed request, described as `what`, takes the target down.
+    ///
+    /// A broken connection or a 502 may be anyone's fault. It is this request's doing if it
+    /// happened on every try, both before and after an ordinary request got its 402.
+    pub(crate) fn survived(&self, probe: &str, what: &str) -> Result<(), Verdict> {
+        let tries = self.exchanges(probe);
+        let Some(last) = tries.last().filter(|_| tries.iter().all(|it| it.broke())) else {
+            return Ok(());
+        };
+        let controls = self.exchanges(BETWEEN_CRASHES);
+        if tries.len() < CRASHES || !controls.iter().any(|it| it.status() == Some(402)) {
+            return Ok(());
+        }
+        let how = last
+            .status()
+            .map_or("the connection dropped".to_owned(), |it| {
+                format!("got {it}")
+            });
+        let verdict = Verdict::fail(format!("{what}: {how}")).versus("a refusal", how);
+        Err(verdict.and("it happened on every try, while an unpaid request still got 402"))
+    }
+
     /// The payment of this probe that earned a 2xx.
     pub(crate) fn control(&self, probe: &str) -> Result<Control<'r>, Verdict> {
         self.control_where(probe, Exchange::served)

@@ -1,10 +1,13 @@
 //! Transactions from an account of one's own: built, signed, sent and seen to succeed.
 
+use std::time::Duration;
+
 use counterfoil_wire::authorization::{
     envelope, invoke_operation, sign_envelope, transaction, with_resources,
 };
 use counterfoil_wire::stellar::{Keypair, Network};
 use stellar_xdr::{HostFunction, Operation, Transaction, TransactionResult};
+use tokio::time::sleep;
 
 use crate::transactions::is_bad_sequence;
 use crate::{Included, Rpc, RpcError, SimulationFailure, Submitted};
@@ -14,6 +17,9 @@ const INCLUSION_FEE: u32 = 10_000;
 
 /// How often to start again when another transaction takes the sequence number.
 const ATTEMPTS: usize = 20;
+
+/// How much longer to wait before each new start than before the last.
+const PAUSE: Duration = Duration::from_millis(50);
 
 /// Why a transaction took no effect, or was not seen to.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -81,6 +87,8 @@ impl Rpc {
                     return Ok(*included);
                 }
                 Submitted::Rejected(result) if is_bad_sequence(&result) && attempts < ATTEMPTS => {
+                    // The number may have come from a lagging node.
+                    sleep(PAUSE * (attempts as u32 - 1)).await;
                     attempts += 1;
                     continue;
                 }

@@ -1,5 +1,6 @@
 //! Simulating, sending and looking up transactions.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use counterfoil_ledger::{Applied, Sha256Hash};
@@ -116,20 +117,30 @@ impl Rpc {
 
     /// `sendTransaction`. After an error the transaction may have been queued all the same.
     pub async fn send(&self, envelope: &TransactionEnvelope) -> Result<Sent, RpcError> {
-        let reply: SendReply = self
-            .call(
-                "sendTransaction",
-                json!({"transaction": encode_xdr(envelope)}),
-            )
-            .await?;
-        Ok(match reply.status {
+        Ok(self.send_until_answered(envelope).await?.0)
+    }
+
+    /// The answer, and whether an earlier request, whose answer was lost, may have been queued.
+    async fn send_until_answered(
+        &self,
+        envelope: &TransactionEnvelope,
+    ) -> Result<(Sent, bool), RpcError> {
+        let lost = AtomicBool::new(false);
+        let retry = |fault: &Fault| {
+            lost.fetch_or(*fault != Fault::RateLimited, Ordering::Relaxed);
+            fault.is_transient()
+        };
+        let params = json!({"transaction": encode_xdr(envelope)});
+        let reply: SendReply = self.call_retrying("sendTransaction", params, retry).await?;
+        let sent = match reply.status {
             SendStatus::Pending => Sent::Pending,
             SendStatus::Duplicate => Sent::Duplicate,
             SendStatus::TryAgainLater => Sent::TryAgainLater,
             SendStatus::Error => {
                 Sent::Rejected(self.decode("errorResultXdr", &reply.error_result_xdr)?)
             }
-        })
+        };
+        Ok((sent, lost.into_inner()))
     }
 
     /// `getTransaction`, by the outer or the inner hash, which is recomputed from the envelope.
@@ -184,19 +195,23 @@ impl Rpc {
         let allowed = self.endpoint.patience.timeout * 3;
         let deadline = Instant::now() + allowed;
         let mut pause = Duration::from_millis(5);
-        let mut queued = false;
+        let (mut queued, mut in_doubt) = (false, false);
         loop {
             let mut rejection = None;
             if !queued {
-                match self.send(envelope).await? {
+                let (sent, lost) = self.send_until_answered(envelope).await?;
+                in_doubt |= lost;
+                match sent {
                     Sent::Pending | Sent::Duplicate => queued = true,
                     Sent::TryAgainLater => {}
+                    // The request whose answer was lost may have used the sequence number, and a
+                    // lagging node does not show that yet. A caller told otherwise would pay again.
+                    Sent::Rejected(result) if in_doubt && is_bad_sequence(&result) => queued = true,
                     Sent::Rejected(result) if is_bad_sequence(&result) => rejection = Some(result),
                     Sent::Rejected(result) => return Ok(Submitted::Rejected(result)),
                 }
             }
-            // If an answer was lost and the request repeated, the sequence number that is now
-            // "bad" was used by this very transaction.
+            // A sequence number that is "bad" may have been used by this very transaction.
             if let Some(included) = self.transaction(&hash, network).await? {
                 return Ok(Submitted::Included(Box::new(included)));
             }

@@ -42,6 +42,12 @@ impl Exchange {
         self.response.as_ref().map(|response| response.status)
     }
 
+    /// Whether the connection broke, or a gateway said that its own did.
+    pub fn broke(&self) -> bool {
+        let failure = self.failure.as_ref();
+        failure.is_some_and(|it| it.kind == FailureKind::Dropped) || self.status() == Some(502)
+    }
+
     /// Whether the answer was a 2xx.
     pub fn served(&self) -> bool {
         matches!(self.status(), Some(200..=299))
@@ -80,6 +86,14 @@ pub struct Response {
     /// The body broke off, stalled or passed the size limit.
     #[serde(default, skip_serializing_if = "is_default")]
     pub truncated: bool,
+}
+
+impl Response {
+    /// Whether the status is one that a proxy or CDN sends in the service's place. The service may
+    /// have acted on the request all the same.
+    pub fn is_from_gateway(&self) -> bool {
+        matches!(self.status, 408 | 502..=504 | 520..=530)
+    }
 }
 
 /// HTTP headers as `[name, value]` pairs, so that repeats survive.

@@ -9,7 +9,9 @@ use super::{SUITES, probe};
 use crate::case::Case;
 use crate::chain::Settled;
 use crate::mpp::{opening, problem_of, receipt_of};
-use crate::refusal::{answer, answered_before_expiry, moved_exactly, names, response};
+use crate::refusal::{
+    answer, answer_to_settled, answered_before_expiry, moved_exactly, names, response,
+};
 use crate::verdict::{Ruling, Verdict, quote};
 use crate::{Check, Cost, Level, Need};
 
@@ -116,9 +118,8 @@ fn not_served(case: &Case<'_>, payment: &Payment) -> Ruling {
 fn charged_without_service(case: &Case<'_>, payment: &Payment, settled: &Settled<'_>) -> Ruling {
     let hash = &settled.stored.tx_hash;
     let sendings = case.sendings(payment);
-    // The answer that went missing may have been the 2xx.
     for exchange in &sendings {
-        response(exchange).map_err(|it| it.and(format!("the payment settled in {hash}")))?;
+        answer_to_settled(exchange, hash)?;
     }
     let last = sendings.last().ok_or_else(Verdict::unprobed)?;
     let status = response(last)?.status;

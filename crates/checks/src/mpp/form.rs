@@ -102,7 +102,7 @@ pub(crate) fn receipt_of(response: &Response) -> Option<Result<Receipt, DecodeEr
 fn wrong_status(what: &str, exchange: &Exchange) -> Ruling {
     let response = response(exchange)?;
     let status = response.status;
-    if status == 429 || (502..=504).contains(&status) {
+    if status == 429 || response.is_from_gateway() {
         answer(exchange)?;
     }
     let verdict = Verdict::fail(format!(
@@ -118,8 +118,12 @@ fn wrong_status(what: &str, exchange: &Exchange) -> Ruling {
 
 fn problem_type(what: &str, response: &Response, fault: Fault) -> Verdict {
     let refused = format!("{what} was refused");
+    if response.truncated {
+        let detail = format!("{refused}, but the body that says why broke off or stalled");
+        return Verdict::error(ErrorKind::Unreachable, detail);
+    }
     // A body too large to keep cannot be held against the seller.
-    if response.body.is_none() && (response.body_length > 0 || response.truncated) {
+    if response.body.is_none() && response.body_length > 0 {
         return Verdict::pass(refused);
     }
     let problem = problem_of(response).filter(|it| !it.kind.is_empty());

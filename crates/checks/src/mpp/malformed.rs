@@ -1,6 +1,6 @@
 //! MPP-25: a credential that cannot be read is refused, and breaks nothing.
 
-use counterfoil_record::{FailureKind, SkipKind};
+use counterfoil_record::SkipKind;
 
 use super::challenge::AFTER_CHALLENGE;
 use super::choice::{chosen_in, opening};
@@ -49,9 +49,6 @@ fn malformed(case: &Case<'_>) -> Ruling {
 
 fn refused(case: &Case<'_>, label: &str, what: &str, fault: Fault) -> Ruling {
     let exchange = case.exchange(label)?;
-    if (exchange.failure.as_ref()).is_some_and(|it| it.kind == FailureKind::Dropped) {
-        let verdict = Verdict::fail(format!("{what} made the target drop the connection"));
-        return Ok(verdict.versus(402, "no answer"));
-    }
+    case.survived(label, what)?;
     refusal_form(what, exchange, fault)
 }

@@ -42,7 +42,9 @@ fn status(case: &Case<'_>) -> Ruling {
                 ),
             ))
         }
-        status @ (429 | 502..=504) => answer(exchange).map(|_| wrong_status(status)),
+        status if status == 429 || response.is_from_gateway() => {
+            answer(exchange).map(|_| wrong_status(status))
+        }
         status => Ok(wrong_status(status)),
     }
 }

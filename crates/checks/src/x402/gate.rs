@@ -1,13 +1,14 @@
 //! X402-23 and -24: the paywall holds against junk and against variant requests.
 
-use counterfoil_record::{Exchange, FailureKind, Response};
+use counterfoil_record::{ErrorKind, Response, Status};
 
 use super::offer::{challenge_header, opening_offer};
+use super::purchase::bought;
 use super::{SUITES, probe};
 use crate::case::Case;
 use crate::refusal::answer;
 use crate::verdict::{Ruling, Verdict};
-use crate::{Check, Cost, Level, Need};
+use crate::{Check, Cost, Level, Need, plan};
 
 pub(super) const MALFORMED: Check = Check {
     id: "X402-23",
@@ -43,38 +44,12 @@ fn malformed(case: &Case<'_>) -> Ruling {
 fn refused_cleanly(case: &Case<'_>, label: &str) -> Ruling {
     let exchange = case.exchange(label)?;
     let fail = |what: String| Verdict::fail(format!("{label}: {what}")).versus("400 or 402", what);
-    if crashes(case, label) {
-        let what = exchange
-            .status()
-            .map_or("the connection dropped".to_owned(), |it| {
-                format!("got {it}")
-            });
-        return Ok(
-            fail(what).and("it happened on every try, while an unpaid request still got 402")
-        );
-    }
+    case.survived(label, label)?;
     Ok(match answer(exchange)?.status {
         400 | 402 => Verdict::pass("every malformed payment was refused"),
         status @ (200..=299 | 500..) => fail(format!("got {status}")),
         status => Verdict::warn(format!("{label}: refused with {status}, not 400")),
     })
-}
-
-/// One broken connection or 502 may be anyone's fault. One on every try, from a
-/// target that answers other requests, is this request's doing.
-fn crashes(case: &Case<'_>, label: &str) -> bool {
-    let broke = |it: &&Exchange| {
-        it.failure
-            .as_ref()
-            .is_some_and(|it| it.kind == FailureKind::Dropped)
-            || it.status() == Some(502)
-    };
-    let tries = case.exchanges(label);
-    tries.len() > 2
-        && tries.iter().all(broke)
-        && case
-            .exchange(probe::UNPAID)
-            .is_ok_and(|it| it.status() == Some(402))
 }
 
 pub(super) const VARIANTS: Check = Check {
@@ -117,7 +92,7 @@ fn gate_holds(case: &Case<'_>, label: &str) -> Ruling {
         _ => answer(exchange)?,
     };
     Ok(match response.status {
-        200..=299 if is_paid_content(case, response) => {
+        200..=299 if is_paid_content(case, response, label)? => {
             Verdict::fail(format!("{label}: got the paid content without paying"))
                 .versus("402", response.status)
         }
@@ -133,8 +108,28 @@ fn gate_holds(case: &Case<'_>, label: &str) -> Ruling {
     })
 }
 
-fn is_paid_content(case: &Case<'_>, response: &Response) -> bool {
-    let paid = case.of("X402-06").control(probe::VALID).ok();
-    let paid = paid.and_then(|control| control.exchange.response.as_ref());
-    paid.is_some_and(|paid| paid.body_length > 0 && paid.body_sha256 == response.body_sha256)
+/// There is no verdict if the run set out to buy the content, and a fault spoilt the comparison.
+fn is_paid_content(case: &Case<'_>, response: &Response, label: &str) -> Result<bool, Verdict> {
+    let (purchase, options) = (case.of("X402-06"), case.options());
+    let paid = purchase.control(probe::VALID).ok();
+    let spoilt = match paid.and_then(|control| control.exchange.response.as_ref()) {
+        Some(paid) if paid.body_length > 0 && paid.body_sha256 == response.body_sha256 => {
+            return Ok(true);
+        }
+        Some(paid) => paid.truncated || response.truncated,
+        None => {
+            !(options.read_only || options.keyless)
+                && opening_offer(case).is_ok()
+                && plan(&case.record().run).iter().any(|it| it.id == "X402-06")
+                && Verdict::of(bought(&purchase, probe::VALID)).status() == Status::Error
+        }
+    };
+    let detail = format!(
+        "{label}: got {} without paying, and there is no whole paid response to compare it with",
+        response.status
+    );
+    match spoilt {
+        true => Err(Verdict::error(ErrorKind::Unreachable, detail)),
+        false => Ok(false),
+    }
 }

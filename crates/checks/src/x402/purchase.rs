@@ -12,7 +12,9 @@ use super::terms::payable;
 use super::{SUITES, probe};
 use crate::case::Case;
 use crate::chain::Settled;
-use crate::refusal::{answer, answered_before_expiry, moved_exactly, names, response};
+use crate::refusal::{
+    answer, answer_to_settled, answered_before_expiry, moved_exactly, names, response,
+};
 use crate::verdict::{Ruling, Verdict, quote, shorten};
 use crate::{Check, Cost, Level, Need};
 
@@ -139,9 +141,7 @@ fn charged_without_service(case: &Case<'_>, payment: &Payment, settled: &Settled
     let hash = &settled.stored.tx_hash;
     let mut status = None;
     for exchange in case.sendings(payment) {
-        // The answer that went missing may have been the 2xx.
-        let response =
-            response(exchange).map_err(|it| it.and(format!("the payment settled in {hash}")))?;
+        let response = answer_to_settled(exchange, hash)?;
         if let Some(Ok(receipt)) = receipt(&response.headers)
             && is_pending(&receipt)
             && receipts(&receipt, settled)

@@ -1,6 +1,6 @@
 //! X402-08, -28, -29 and -32: one payment buys one delivery, and one delivery costs one payment.
 
-use counterfoil_record::{Exchange, SkipKind};
+use counterfoil_record::{ErrorKind, Exchange, SkipKind};
 use counterfoil_wire::x402::payment_identifier;
 
 use super::offer::{AFTER_PURCHASE, failed_at_settlement, purchase};
@@ -87,10 +87,11 @@ fn idempotent(case: &Case<'_>) -> Ruling {
         return Err(Verdict::skip(SkipKind::Dependency, reason));
     }
     let resent = case.exchange(probe::REPLAY).and_then(answer).map(|again| {
-        // A body that was cut short cannot be compared.
-        let differs =
-            again.body_sha256 != stored.body_sha256 && !again.truncated && !stored.truncated;
-        if again.status == stored.status && !differs {
+        if again.status == stored.status && (again.truncated || stored.truncated) {
+            let detail =
+                "a response broke off, stalled or was too large, so the two cannot be compared";
+            Verdict::error(ErrorKind::Unreachable, detail)
+        } else if again.status == stored.status && again.body_sha256 == stored.body_sha256 {
             Verdict::pass("a resent payment got the stored response")
         } else if (200..300).contains(&again.status) {
             Verdict::fail("a resent payment got other content than the stored response")

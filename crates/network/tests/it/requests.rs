@@ -196,6 +196,8 @@ async fn a_submission_whose_answer_was_lost_is_not_reported_as_rejected() {
         Some("sendTransaction") => result(
             json!({"status": "ERROR", "errorResultXdr": outcome(TransactionResultResult::TxBadSeq)}),
         ),
+        // The node that is asked lags behind the one that took the transaction.
+        _ if earlier < 5 => result(json!({"status": "NOT_FOUND"})),
         _ => result(found("SUCCESS")),
     })
     .await;

@@ -134,7 +134,7 @@ impl<'a> Buyer<'a> {
         let voucher = self.sign(&order).await?;
         let sent = self
             .session
-            .send_bad(order.probe, order.carrying(&voucher)?, &voucher.payment);
+            .send(order.probe, order.carrying(&voucher)?, &voucher.payment);
         let served = sent.await?.served();
         self.conclude(&order, served).await;
         Ok(())

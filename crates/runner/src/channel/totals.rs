@@ -58,7 +58,7 @@ async fn used_challenge(buyer: &mut Buyer<'_>, check: &'static str) -> Step {
     let replay = Probe::new(check, probe::REPLAY);
     buyer
         .session
-        .send_bad(replay, order.carrying(&voucher)?, &voucher.payment)
+        .send(replay, order.carrying(&voucher)?, &voucher.payment)
         .await?;
     // A fresh challenge says what would be accepted now, and the used one is echoed in its place.
     let fresh = buyer.order(check, probe::USED_CHALLENGE).await?;

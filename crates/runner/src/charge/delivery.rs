@@ -102,7 +102,7 @@ impl Buyer<'_> {
         let Prepared { order, payment, .. } = prepared;
         self.submit_if_pushed(prepared).await?;
         let request = prepared.under(&order.quote)?;
-        let answer = self.session.send_bad(order.probe, request, payment).await?;
+        let answer = self.session.send(order.probe, request, payment).await?;
         match answer.served() {
             true => Ok(()),
             false => self.note_if_overtaken(prepared).await,

@@ -59,7 +59,7 @@ async fn reused(buyer: &Buyer<'_>, pushed: &Prepared, first: &Prepared) -> Step 
     for (label, prepared, hash) in hashes {
         let request = presenting(buyer, "MPP-38", &hash, &prepared.order.signer).await?;
         let (probe, payment) = (Probe::new("MPP-38", label), &prepared.payment);
-        buyer.session.send_bad(probe, request, payment).await?;
+        buyer.session.send(probe, request, payment).await?;
     }
     Ok(())
 }
@@ -81,7 +81,7 @@ async fn claim(
     let request = presenting(buyer, "MPP-37", hash, signer).await?;
     Ok(buyer
         .session
-        .ask(Probe::new("MPP-37", label), request)
+        .claim(Probe::new("MPP-37", label), request)
         .await)
 }
 

@@ -14,7 +14,7 @@ pub(super) async fn reused(buyer: &Buyer<'_>, first: &Purchase) -> Step {
     let moved = prepared.under(&buyer.quote("MPP-31").await?)?;
     for (label, request) in [(probe::REPLAY, replay), (probe::USED_PAYMENT, moved)] {
         let payment = &prepared.payment;
-        session.send_bad(probe(label), request, payment).await?;
+        session.send(probe(label), request, payment).await?;
     }
     if prepared.order.flow == Flow::Push {
         return Ok(());

@@ -39,7 +39,7 @@ pub(super) async fn probe(buyer: &Buyer<'_>, first: &Purchase) -> Step {
     for (label, kind) in probe::PUSHED.into_iter().zip(kinds) {
         let quote = buyer.quote(CHECK).await?;
         let request = quote.answered(&quote.push_proof(kind, &hash, payer), &payer.sc_address())?;
-        buyer.session.ask(Probe::new(CHECK, label), request).await;
+        buyer.session.claim(Probe::new(CHECK, label), request).await;
     }
     Ok(())
 }

@@ -134,10 +134,13 @@ impl<'a> Trader<'a> {
         }
     }
 
-    /// Sends a payment that must not settle, so that a lost answer can be asked for again.
+    /// Sends a payment that must not settle. Only `/verify` can be asked again for a lost answer.
     pub(super) async fn offer(&self, endpoint: Endpoint, it: &Prepared) -> Step<Answer> {
         let request = post(self.session, endpoint, &it.message);
-        self.session.send_bad(it.probe, request, &it.payment).await
+        match endpoint {
+            Endpoint::Verify => self.session.show(it.probe, request, &it.payment).await,
+            Endpoint::Settle => self.session.send(it.probe, request, &it.payment).await,
+        }
     }
 
     /// If an outage would explain the answer to a bad payment, sends that payment again alone,

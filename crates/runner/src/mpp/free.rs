@@ -56,7 +56,8 @@ async fn malformed(challenges: &Challenges<'_>, opening: &Answer) -> Step {
         let request = presenting(&answer, &challenge, credential.to_header())?;
         requests.push((probe::UNKNOWN_PAYLOAD, request));
     }
-    let ask = |(label, request)| session.ask(Probe::new("MPP-25", label), request);
-    join_all(requests.into_iter().map(ask)).await;
+    session
+        .ask_malformed("MPP-25", &opening.request, requests)
+        .await;
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 use counterfoil_checks::{Concern, Sweep, settlement};
 use counterfoil_ledger::Ledger;
 use counterfoil_network::{Rpc, SandboxInfo, TESTNET_RPC_URL};
@@ -42,6 +42,16 @@ impl Session<'_> {
 
     pub(crate) async fn latest_ledger(&self) -> Step<u32> {
         Ok(self.rpc()?.health().await?.latest_ledger)
+    }
+
+    /// The highest ledger that the run has heard of. Behind a load balancer, the RPC's latest
+    /// can step back.
+    pub(super) async fn newest_ledger(&self) -> Step<u32> {
+        let latest = self.latest_ledger().await?;
+        let mut state = self.state();
+        let read = state.record.run.ledgers.as_ref().map_or(0, |it| it.last);
+        state.newest_ledger = state.newest_ledger.max(latest).max(read);
+        Ok(state.newest_ledger)
     }
 
     /// Starts the ledger range at the latest ledger. Nothing can be signed before this.
@@ -99,8 +109,8 @@ impl Session<'_> {
     /// so call this only while none of the run's payments is in flight.
     pub(crate) async fn wait_for_ledger(&self, wanted: u32) -> Step {
         let (mut seen, mut since) = (0, Instant::now());
-        self.release().await;
         loop {
+            self.release().await;
             if self.is_instant() {
                 self.rpc()?.sandbox_advance(wanted).await?;
             }
@@ -181,23 +191,25 @@ impl Session<'_> {
     /// Keeps other runs from advancing an instant sandbox past this run's payments.
     pub(super) async fn hold(&self) -> Step {
         if self.is_instant() {
-            let renewal = self.state().hold.clone().unwrap_or(json!({}));
-            let hold = self.rpc()?.call("sandbox_hold", renewal).await?;
-            self.state().hold = Some(hold);
+            self.state().holding = true;
+            let _: Value = self.rpc()?.call("sandbox_hold", self.hold_name()).await?;
         }
         Ok(())
     }
 
     /// A hold that cannot be released lapses by itself, so failure is ignored.
     pub(super) async fn release(&self) {
-        let hold = self.state().hold.take();
-        if let (Some(hold), Ok(rpc)) = (hold, self.rpc()) {
-            let _ = timeout(
-                Duration::from_secs(2),
-                rpc.call::<Value>("sandbox_release", hold),
-            )
-            .await;
+        let holding = self.state().holding;
+        if let (true, Ok(rpc)) = (holding, self.rpc()) {
+            let release = rpc.call::<Value>("sandbox_release", self.hold_name());
+            let released = timeout(Duration::from_secs(2), release).await;
+            self.state().holding = !matches!(released, Ok(Ok(_)));
         }
+    }
+
+    /// The run names its hold, so that it has just one even if an answer is lost.
+    fn hold_name(&self) -> Value {
+        self.with_record(|record| json!({"hold": record.run.id}))
     }
 
     /// Adds a ledger to the range, unless another probe has already or the range was rewound.
@@ -230,6 +242,13 @@ impl Session<'_> {
         range.last = ledger.sequence;
         range.last_hash = hex::encode(ledger.hash);
         range.last_closed_at = closed_at(ledger);
+        // A lagging RPC makes a late answer look timely. Close times are rounded down to seconds.
+        let closed_by = range.last_closed_at + TimeDelta::seconds(1);
+        for &(index, _) in state.paid_answers.iter().filter(|(_, at)| closed_by <= *at) {
+            if let Some(answered) = &mut state.record.exchanges[index].answered_ledger {
+                *answered = ledger.sequence.max(*answered);
+            }
+        }
         Ok(())
     }
 }

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use counterfoil_checks::CHALLENGE;
+use counterfoil_checks::{BETWEEN_CRASHES, CHALLENGE};
 use counterfoil_network::http::{client_for, retry_after, root_cause};
 use counterfoil_record::{Exchange, Failure, FailureKind, Headers, RequestShape, Response, Suite};
 use futures::future::join_all;
+use reqwest::header::{HeaderMap, HeaderName};
 use sha2::{Digest as _, Sha256};
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
@@ -90,12 +91,16 @@ impl Answer {
         self.result.as_ref().map_err(|_| Halt::Answered)
     }
 
-    /// Whether a gateway or the network may have answered in the service's place.
+    /// Whether asking again may well get a better answer.
     fn is_transient(&self) -> bool {
         match &self.result {
-            Ok(response) => matches!(response.status, 502..=504),
+            Ok(it) => it.is_from_gateway() || it.status == 500 || it.truncated,
             Err(kind) => *kind != FailureKind::Timeout,
         }
+    }
+
+    fn was_never_sent(&self) -> bool {
+        matches!(self.result, Err(FailureKind::Connect))
     }
 
     /// Where a redirect leads, if that is on the same origin.
@@ -151,8 +156,27 @@ impl Session<'_> {
             .await
     }
 
-    /// Sends a valid payment. It goes again only if it cannot have been seen:
-    /// after a lost answer, a repeat would be refused as a replay.
+    /// Sends malformed requests together. One that breaks the connection on every try goes again
+    /// alone, after `unpaid` has shown that the target is up.
+    pub(crate) async fn ask_malformed(
+        &self,
+        check: &'static str,
+        unpaid: &Outgoing,
+        requests: impl IntoIterator<Item = (&'static str, Outgoing)>,
+    ) {
+        let ask =
+            async |(label, request)| (label, self.ask(Probe::new(check, label), request).await);
+        for (label, answer) in join_all(requests.into_iter().map(ask)).await {
+            if self.with_record(|it| it.exchange(&answer.id).is_some_and(Exchange::broke))
+                && ask((BETWEEN_CRASHES, unpaid.clone())).await.1.status() == Some(402)
+            {
+                ask((label, answer.request)).await;
+            }
+        }
+    }
+
+    /// Sends a payment, valid or not. It goes again only if it cannot have been seen: a target
+    /// that accepted it, and whose answer was lost, would refuse the repeat as a replay.
     pub(crate) async fn send(
         &self,
         probe: Probe,
@@ -160,12 +184,19 @@ impl Session<'_> {
         payment: &Signed,
     ) -> Step<Answer> {
         self.store_payments()?;
-        let unseen = |it: &Answer| matches!(it.result, Err(FailureKind::Connect));
-        Ok(self.persist(probe, request, Some(payment), unseen).await)
+        Ok(self
+            .persist(probe, request, Some(payment), Answer::was_never_sent)
+            .await)
     }
 
-    /// Sends a payment that must be refused, again if it meets a passing fault.
-    pub(crate) async fn send_bad(
+    /// Like [`Self::send`], for a proof that is no payment of the run's.
+    pub(crate) async fn claim(&self, probe: Probe, request: Outgoing) -> Answer {
+        self.persist(probe, request, None, Answer::was_never_sent)
+            .await
+    }
+
+    /// Sends a payment to be looked at and not taken, again if it meets a passing fault.
+    pub(crate) async fn show(
         &self,
         probe: Probe,
         request: Outgoing,
@@ -245,13 +276,17 @@ impl Session<'_> {
         {
             response.body = None;
         }
+        let answered_at = now();
         let answered_ledger = match payment {
-            Some(_) => self.latest_ledger().await.ok(),
+            Some(_) => self.newest_ledger().await.ok(),
             None => None,
         };
         let public = result.as_ref().map(|it| self.privacy.response(it));
         let mut state = self.state();
         state.last_answer = Instant::now();
+        if payment.is_some() {
+            state.paid_answers.push((index, answered_at));
+        }
         let exchange = &mut state.record.exchanges[index];
         exchange.answered_ledger = answered_ledger;
         match public {
@@ -309,10 +344,16 @@ impl Transport {
     async fn perform(&self, request: &Outgoing, limit: Duration) -> Result<Response, Failure> {
         let failure = |kind, detail: String| Failure { kind, detail };
         let method = request.method.parse().unwrap_or_default();
-        let mut builder = self.client.request(method, request.url.clone());
+        let mut headers = HeaderMap::new();
         for (name, value) in &request.headers.0 {
-            builder = builder.header(name, value);
+            // The tester's own were checked at the start; a payment's are base64.
+            if let (Ok(name), Ok(value)) = (HeaderName::try_from(name), value.try_into()) {
+                headers.append(name, value);
+            }
         }
+        // These replace a login in the URL, which would go before a payment's Authorization.
+        let builder = self.client.request(method, request.url.clone());
+        let mut builder = builder.headers(headers);
         if let Some(body) = &request.body {
             builder = builder.body(body.clone());
         }

@@ -76,7 +76,10 @@ struct State {
     /// Resources from a simulation that worked, for payments that cannot be simulated.
     resources: Option<SorobanTransactionData>,
     last_answer: tokio::time::Instant,
-    hold: Option<serde_json::Value>,
+    /// When each exchange with a payment was answered, by its place in the record.
+    paid_answers: Vec<(usize, DateTime<Utc>)>,
+    /// Whether the sandbox may have a hold of this run's.
+    holding: bool,
     shown: BTreeMap<String, Status>,
 }
 
@@ -120,7 +123,8 @@ impl<'a> Session<'a> {
             lifetime: 0,
             resources: None,
             last_answer: tokio::time::Instant::now(),
-            hold: None,
+            paid_answers: Vec::new(),
+            holding: false,
             shown: BTreeMap::new(),
         };
         Ok(Self {

@@ -98,7 +98,7 @@ impl Session<'_> {
         challenge: &Answer,
         at_risk: i128,
     ) -> Step<Draft> {
-        let (ledger, held) = tokio::join!(self.latest_ledger(), self.hold());
+        let (ledger, held) = tokio::join!(self.newest_ledger(), self.hold());
         let (ledger, ()) = (ledger?, held?);
         let state = &mut *self.state();
         let attempt = state.attempts.entry(probe.check).or_default();
@@ -114,21 +114,13 @@ impl Session<'_> {
         self.config
             .cap
             .charge(in_cap_units(at_risk, state.decimals))?;
-        // Behind a load balancer, the RPC's latest ledger can step back.
-        let read = state
-            .record
-            .run
-            .ledgers
-            .as_ref()
-            .map_or(0, |range| range.last);
-        state.newest_ledger = state.newest_ledger.max(ledger).max(read);
         Ok(Draft {
             probe,
             attempt: *attempt,
             challenge: challenge.id.clone(),
             network: self.network(),
             nonce,
-            ledger: state.newest_ledger,
+            ledger,
         })
     }
 

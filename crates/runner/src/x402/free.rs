@@ -3,7 +3,6 @@
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use counterfoil_checks::x402::{Offer, Simulation, probe};
-use counterfoil_record::FailureKind;
 use counterfoil_wire::authorization::Transfer;
 use counterfoil_wire::x402::{PAYMENT_SIGNATURE, VERSION, encode_header};
 use futures::future::join_all;
@@ -30,16 +29,12 @@ async fn simulate(session: &Session<'_>, offer: Option<&Offer>) -> Step {
         key: ScVal::LedgerKeyContractInstance,
         durability: ContractDataDurability::Persistent,
     });
-    let simulation = if session
-        .rpc()?
-        .ledger_entries(&[instance])
-        .await?
-        .entries
-        .is_empty()
-    {
-        Simulation::NoToken
-    } else if let Err(failure) = session.balance(&offer.token, &offer.pay_to).await? {
-        Simulation::Fails(failure.error)
+    let simulation = if let Err(failure) = session.balance(&offer.token, &offer.pay_to).await? {
+        let found = session.rpc()?.ledger_entries(&[instance]).await?;
+        match found.entries.is_empty() {
+            true => Simulation::NoToken,
+            false => Simulation::Fails(failure.error),
+        }
     } else if let Ok(payer) = session.payer() {
         // Paying oneself shows up whatever is wrong on the payer's side.
         session.require_funds(&offer.token, offer.price).await?;
@@ -85,22 +80,9 @@ async fn malformed(session: &Session<'_>, request: &Outgoing, offer: Option<&Off
         STANDARD.encode("{}"),
     ];
     let headers = headers.into_iter().chain(junk_transaction);
-    let sends = probe::MALFORMED
-        .into_iter()
-        .zip(headers)
-        .map(|(label, header)| {
-            session.ask(
-                Probe::new("X402-23", label),
-                request.with_header(PAYMENT_SIGNATURE, header),
-            )
-        });
-    let broke =
-        |it: &Answer| matches!(it.result, Err(FailureKind::Dropped)) || it.status() == Some(502);
-    if join_all(sends).await.iter().any(broke) {
-        session
-            .ask(Probe::new("X402-23", probe::UNPAID), request.clone())
-            .await;
-    }
+    let requests = headers.map(|header| request.with_header(PAYMENT_SIGNATURE, header));
+    let requests = probe::MALFORMED.into_iter().zip(requests);
+    session.ask_malformed("X402-23", request, requests).await;
     Ok(())
 }
 

@@ -14,7 +14,7 @@ use crate::tamper::{EXPIRED_BY, NO_OTHER_TOKEN, flip_entry_signature, in_other_t
 pub(super) async fn probe(buyer: &Buyer<'_>, purchase: &Purchase, bystander: &Step<Keypair>) {
     let session = buyer.session;
     // First, while the replayed payment would still be valid if it had not been spent.
-    let replay = session.send_bad(
+    let replay = session.send(
         Probe::new("X402-08", probe::REPLAY),
         purchase.answer.request.clone(),
         &purchase.payment,
@@ -45,7 +45,7 @@ pub(super) async fn probe(buyer: &Buyer<'_>, purchase: &Purchase, bystander: &St
 
     let send = async |it: &Prepared| {
         let answer = session
-            .send_bad(it.probe, it.request.clone(), &it.payment)
+            .send(it.probe, it.request.clone(), &it.payment)
             .await;
         session.attempt(it.probe.check, answer)
     };

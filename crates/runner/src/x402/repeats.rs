@@ -72,7 +72,7 @@ async fn idempotent(buyer: &Buyer<'_>) -> Step {
         let resend = Probe::new("X402-28", probe::REPLAY);
         buyer
             .session
-            .send_bad(resend, first.answer.request, &first.payment)
+            .send(resend, first.answer.request, &first.payment)
             .await?;
         let Prepared {
             probe,

@@ -1,0 +1,120 @@
+//! Faults aimed where they would do most harm, each with the verdict that is right.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use counterfoil_record::{Status, Suite};
+use rustix::process::Signal;
+
+use super::fault::Fault;
+use super::fault::When::{After, Before};
+use super::promises::{Calm, PATIENT};
+use super::trial::{Case, PAID, Trial, UNPAID, Weather};
+use crate::support::World;
+
+fn x402(fixture: &'static str, only: &[&'static str]) -> Case {
+    Case {
+        suite: Suite::X402,
+        fixture,
+        only: only.to_vec(),
+    }
+}
+
+fn once(kind: &'static str, nth: usize, fault: Fault) -> impl Weather {
+    move |its_kind: &str, its_nth| (its_kind == kind && its_nth == nth).then_some(fault)
+}
+
+/// Asserts that every promise held, and the verdict on the case's last check.
+#[track_caller]
+fn expect(trial: &Trial, calm: &Calm, status: Status, detail: &str) {
+    assert!(!trial.seen.struck.is_empty());
+    assert_eq!(trial.broken_promises(calm), [""; 0]);
+    let check = trial.record.checks.last().unwrap();
+    assert!(
+        check.status == status && check.detail.contains(detail),
+        "{check:#?}"
+    );
+}
+
+#[test]
+fn a_refusal_after_a_lost_answer_is_no_pass() {
+    // It serves the forged payment once, and would refuse it the second time as a replay.
+    let case = x402("x402-ignores-signature", &["X402-07"]);
+    let calm = Calm::of(&case);
+    for fault in [Fault::Drop(After), Fault::Status(503, After)] {
+        let trial = case.run(World::new(), PATIENT, once(PAID, 1, fault));
+        expect(&trial, &calm, Status::Error, "the target");
+    }
+    let trial = case.run(World::new(), PATIENT, once(PAID, 1, Fault::RateLimit));
+    expect(&trial, &calm, Status::Fail, "was accepted");
+}
+
+#[test]
+fn a_paid_answer_that_a_gateway_lost_accuses_nobody() {
+    let case = x402("x402", &["X402-06"]);
+    let calm = Calm::of(&case);
+    for fault in [
+        Fault::Status(504, After),
+        Fault::Status(524, After),
+        Fault::CutHead,
+    ] {
+        let trial = case.run(World::new(), PATIENT, once(PAID, 0, fault));
+        expect(&trial, &calm, Status::Error, "the payment settled in");
+        assert_eq!(trial.record.payments.len(), 1);
+    }
+}
+
+#[test]
+fn a_fault_that_passes_changes_no_verdict() {
+    let case = x402("x402", &["X402-22", "X402-30"]);
+    let weather = |kind: &str, nth| match (kind, nth) {
+        (UNPAID, 0) => Some(Fault::Status(500, Before)),
+        (UNPAID, 1) => Some(Fault::CutBody),
+        ("getLedgerEntries", 0) | ("getLedgers", 1) => Some(Fault::EmptyPage),
+        ("getLedgers", 0) => Some(Fault::HalfJson),
+        // The sandbox has taken a hold that the run never hears of, and misses its release.
+        ("sandbox_hold", 0) => Some(Fault::Drop(After)),
+        ("sandbox_release", 0) => Some(Fault::Drop(Before)),
+        _ => None,
+    };
+    let trial = case.run(World::new(), PATIENT, weather);
+    expect(&trial, &Calm::of(&case), Status::Pass, "was refused");
+    assert_eq!(trial.status.code(), Some(0));
+}
+
+#[test]
+fn a_payment_timed_by_a_lagging_node_accuses_nobody() {
+    let case = x402("x402", &["X402-06"]);
+    let world = World::new();
+    let (sandbox, runtime) = (world.sandbox.clone(), world.runtime.handle().clone());
+    let lags = AtomicBool::new(false);
+    // The chain passes the payment's expiry, while the RPC stays where it was.
+    let weather = move |kind: &str, _| {
+        if kind == PAID {
+            runtime.block_on(sandbox.close_ledgers(40)).unwrap();
+            // Close times are in whole seconds, and may run a second ahead.
+            std::thread::sleep(Duration::from_secs(2));
+            lags.store(true, Ordering::SeqCst);
+        }
+        (kind == "getHealth" && lags.swap(false, Ordering::SeqCst)).then_some(Fault::Lag(40))
+    };
+    let trial = case.run(world, PATIENT, weather);
+    expect(&trial, &Calm::of(&case), Status::Error, "had expired");
+}
+
+#[test]
+fn a_payment_that_lands_after_the_run_has_gone_is_in_its_record() {
+    let case = x402("x402", &["X402-06"]);
+    let calm = Calm::of(&case);
+    for (signal, code) in [(Signal::INT, Some(2)), (Signal::KILL, None)] {
+        let trial = case.run(
+            World::new(),
+            PATIENT,
+            once(PAID, 0, Fault::Signal(signal, 0)),
+        );
+        expect(&trial, &calm, Status::Error, "the run ended");
+        assert_eq!(trial.status.code(), code);
+        assert!(trial.record.run.incomplete);
+        assert_eq!(trial.record.payments.len(), 1);
+    }
+}
