@@ -1,9 +1,11 @@
 //! The commands that turn a fresh record into evidence.
 
+use std::path::Path;
 use std::time::Duration;
 
 use chrono::TimeDelta;
 use counterfoil_network::{Rpc, SandboxInfo};
+use counterfoil_record::Run;
 use tokio::time::timeout;
 
 use crate::runs::Finished;
@@ -13,11 +15,15 @@ use crate::terminal::{quoted, quoted_path};
 const RETENTION: TimeDelta = TimeDelta::days(7);
 
 pub(super) async fn after(Finished { record, path }: &Finished, rpc_url: Option<&str>) -> String {
-    let (path, run) = (quoted_path(path), &record.run);
-    let sandbox = match rpc_url.filter(|_| run.sandbox) {
+    let sandbox = match rpc_url.filter(|_| record.run.sandbox) {
         Some(url) => sandbox_at(url).await,
         None => None,
     };
+    steps(&record.run, path, sandbox)
+}
+
+fn steps(run: &Run, path: &Path, sandbox: Option<SandboxInfo>) -> String {
+    let path = quoted_path(path);
     let mut lines = vec![
         format!("Record: {path}"),
         "Next:".to_owned(),
@@ -54,4 +60,29 @@ async fn sandbox_at(url: &str) -> Option<SandboxInfo> {
     let rpc = Rpc::new(url).ok()?;
     let info = timeout(Duration::from_secs(2), rpc.sandbox_info()).await;
     info.ok()?.ok()?
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_testnet_run_says_how_to_seal_and_by_when() {
+        let time = "2026-12-28T09:00:00Z";
+        let run = serde_json::json!({
+            "id": "", "suite": "x402", "target": "", "network": "stellar:testnet",
+            "sandbox": false, "options": {}, "startedAt": time, "finishedAt": time, "accounts": [],
+            "ledgers": {"first": 1, "firstHash": "", "last": 2, "lastHash": "", "lastClosedAt": time},
+        });
+        let steps = steps(
+            &serde_json::from_value(run).unwrap(),
+            "run.json".as_ref(),
+            None,
+        );
+        assert!(
+            steps.contains("counterfoil seal run.json --wait"),
+            "{steps}"
+        );
+        assert!(steps.contains("on about 2027-01-04"), "{steps}");
+    }
 }
