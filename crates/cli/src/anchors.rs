@@ -8,7 +8,7 @@ use counterfoil_ledger::Validators;
 use counterfoil_network::{Archive, Rpc, TESTNET_ARCHIVE_URL};
 use counterfoil_wire::stellar::Network;
 
-use crate::environment::variable;
+use crate::environment::inherited;
 
 /// `--rpc-url`.
 #[derive(clap::Args, Clone, Default)]
@@ -24,7 +24,7 @@ impl RpcArg {
         let url = self
             .rpc_url
             .clone()
-            .or_else(|| variable("COUNTERFOIL_RPC_URL"));
+            .or_else(|| inherited("COUNTERFOIL_RPC_URL"));
         Ok(url.as_deref().map(Rpc::new).transpose()?)
     }
 }
@@ -43,7 +43,7 @@ impl ArchiveArg {
         let location = self
             .archive
             .clone()
-            .or_else(|| variable("COUNTERFOIL_ARCHIVE_URL"));
+            .or_else(|| inherited("COUNTERFOIL_ARCHIVE_URL"));
         Ok(location.as_deref().map(Archive::new).transpose()?)
     }
 
@@ -72,7 +72,7 @@ impl ValidatorArgs {
     /// The keys that the user named, however they were separated.
     pub(crate) fn keys(&self) -> Vec<String> {
         let listed = match self.trust_validator.as_slice() {
-            [] => variable("COUNTERFOIL_TRUST_VALIDATOR").unwrap_or_default(),
+            [] => inherited("COUNTERFOIL_TRUST_VALIDATOR").unwrap_or_default(),
             flags => flags.join(","),
         };
         listed

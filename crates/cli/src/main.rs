@@ -2,6 +2,7 @@
 
 mod anchors;
 mod commands;
+mod dashboard;
 mod environment;
 mod exit;
 mod files;
@@ -22,6 +23,7 @@ use crate::exit::Exit;
 /// anyone re-check the record against the chain.
 #[derive(Parser)]
 #[command(name = "counterfoil", version, max_term_width = 100)]
+#[command(after_help = "With no command, on a terminal, it opens the dashboard.")]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -42,14 +44,17 @@ fn run() -> anyhow::Result<Exit> {
         environment::load_dotenv()?;
         cli = Cli::parse();
     }
-    let Some(command) = cli.command else {
+    if cli.command.is_none() && !dashboard::is_possible() {
         terminal::print(Cli::command().render_help());
         return Ok(Exit::Success);
-    };
+    }
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .enable_all()
         .build()?;
-    let exit = runtime.block_on(command.run());
+    let exit = match cli.command {
+        Some(command) => runtime.block_on(command.run()),
+        None => runtime.block_on(dashboard::run()),
+    };
     // A stuck name lookup must not hold up the exit.
     runtime.shutdown_background();
     exit

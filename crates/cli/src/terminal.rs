@@ -59,15 +59,19 @@ pub(crate) fn print_json_line(value: &impl Serialize) {
 }
 
 fn print_encoded(json: serde_json::Result<String>) {
-    // JSON allows raw C1 controls and direction marks, which terminals obey.
+    print(safe_json(&json.expect("output has a JSON form")));
+}
+
+/// JSON allows raw C1 controls and direction marks, which terminals obey. This escapes them.
+pub(crate) fn safe_json(json: &str) -> String {
     let mut escaped = String::new();
-    for c in json.expect("output has a JSON form").chars() {
+    for c in json.chars() {
         match c != '\n' && is_unsafe(c) {
             true => escaped.push_str(&format!("\\u{:04x}", c as u32)),
             false => escaped.push(c),
         }
     }
-    print(escaped);
+    escaped
 }
 
 /// Prints a message to stderr, as plain text.
@@ -100,6 +104,10 @@ pub(crate) fn quoted_path(path: &Path) -> String {
 
 /// A one-line progress display on stderr, hidden unless that is a terminal.
 pub(crate) fn spinner() -> ProgressBar {
+    // In raw mode, the dashboard has the screen.
+    if ratatui::crossterm::terminal::is_raw_mode_enabled().unwrap_or(false) {
+        return ProgressBar::hidden();
+    }
     let style = ProgressStyle::with_template("{spinner} {prefix}{wide_msg}");
     let spinner = ProgressBar::new_spinner().with_style(style.expect("a valid template"));
     if !spinner.is_hidden() {

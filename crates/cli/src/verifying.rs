@@ -32,7 +32,7 @@ pub(crate) struct VerifyArgs {
     #[arg(long, value_name = "FILE")]
     trusted_root: Option<PathBuf>,
     #[command(flatten)]
-    rpc: RpcArg,
+    pub(crate) rpc: RpcArg,
     /// Use no network: read the chain from the seal beside each record
     #[arg(long, conflicts_with = "rpc_url")]
     offline: bool,

@@ -14,17 +14,21 @@ pub fn client_for(url: &Url) -> ClientBuilder {
         .user_agent(concat!("counterfoil/", env!("CARGO_PKG_VERSION")))
         .redirect(redirect::Policy::none())
         .no_gzip();
-    let loopback = match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    };
-    match (loopback, url.scheme()) {
+    match (is_loopback(url), url.scheme()) {
         // Loading the system's certificates takes longer than a local request.
         (true, "http") => builder.no_proxy().tls_certs_only([]),
         (true, _) => builder.no_proxy(),
         (false, _) => builder,
+    }
+}
+
+/// Whether a URL names this machine.
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
     }
 }
 

@@ -1,7 +1,7 @@
 //! Renderings of what `verify` found: a page, JUnit or a badge for one record, and an index
 //! or findings for many.
 //!
-//! Each takes a [`Verification`](counterfoil_verify::Verification), which only the verifier
+//! Each whole rendering takes a [`Verification`](counterfoil_verify::Verification), which only the verifier
 //! can make, so nothing can be shown as verified that was not. Nothing here reads a clock or
 //! a file: the same records always give the same bytes.
 
@@ -24,3 +24,4 @@ pub use findings::{Disclosure, DisclosureError, Findings, MAX_DISCLOSURE_BYTES, 
 pub use index::Index;
 pub use junit::junit;
 pub use page::Page;
+pub use transcript::transcript;

@@ -6,7 +6,7 @@ use counterfoil_record::{CheckResult, Exchange, Headers, Record, plain};
 use counterfoil_wire::x402;
 use serde_json::{Value, json};
 
-use crate::markdown::{Document, text};
+use crate::markdown::Document;
 use crate::words::{clip, count};
 
 const EXCHANGES: usize = 12;
@@ -15,26 +15,31 @@ const HEADERS: usize = 30;
 const HEADER_CHARACTERS: usize = 160;
 const BODY_CHARACTERS: usize = 1200;
 
-pub(crate) fn write(page: &mut Document, record: &Record, check: &CheckResult) {
+/// The exchanges behind a verdict, as listings of plain lines. `>` marks what was sent, `<`
+/// what was received and `*` a remark. It says nothing of whether they are true.
+pub fn transcript(record: &Record, check: &CheckResult) -> Vec<Vec<String>> {
     let attempts = record.retry.iter().flat_map(|retry| &retry.attempts);
     let mut attempts = attempts.filter(|attempt| check_of(attempt.mode).id == check.id);
-    if let Some(last) = attempts.next_back() {
-        page.fold(|page| page.listing("text", &calls(last).join("\n")));
-    }
+    let mut listings = Vec::from_iter(attempts.next_back().map(calls));
     let cited = |exchange: &&Exchange| check.evidence.contains(&exchange.id);
-    let exchanges: Vec<_> = record.exchanges.iter().filter(cited).collect();
-    if exchanges.is_empty() {
-        return;
+    let mut exchanges = record.exchanges.iter().filter(cited);
+    listings.extend(exchanges.by_ref().take(EXCHANGES).map(lines));
+    if let rest @ 1.. = exchanges.count() {
+        let rest = count(rest as u32, "more exchange");
+        listings.push(vec![format!("* the record has {rest}")]);
     }
-    page.fold(|page| {
-        for exchange in exchanges.iter().take(EXCHANGES) {
-            page.listing("text", &lines(exchange).join("\n"));
-        }
-        if exchanges.len() > EXCHANGES {
-            let rest = count((exchanges.len() - EXCHANGES) as u32, "more exchange");
-            page.paragraph(text(format!("The record has {rest}.")));
-        }
-    });
+    listings
+}
+
+pub(crate) fn write(page: &mut Document, record: &Record, check: &CheckResult) {
+    let listings = transcript(record, check);
+    if !listings.is_empty() {
+        page.fold(|page| {
+            for listing in &listings {
+                page.listing("text", &listing.join("\n"));
+            }
+        });
+    }
 }
 
 /// What a client asked of the facilitator, one call a line.

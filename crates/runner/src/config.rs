@@ -87,6 +87,11 @@ impl Config {
         }
     }
 
+    /// Whether the settings can work. A run checks this too, before it sends anything.
+    pub fn check(&self) -> Result<(), InvalidConfig> {
+        self.clone().settle().map(drop)
+    }
+
     /// Checks the settings, puts them in the form that the record uses, and returns the target.
     pub(crate) fn settle(&mut self) -> Result<Url, InvalidConfig> {
         let target = Url::parse(self.target.trim())

@@ -44,6 +44,16 @@ impl SpendCap {
         }
     }
 
+    /// The limit on one payment.
+    pub fn per_payment(&self) -> i128 {
+        self.per_payment
+    }
+
+    /// The limit on the sum.
+    pub fn total(&self) -> i128 {
+        self.total
+    }
+
     /// The sum of everything signed so far.
     pub fn signed(&self) -> i128 {
         *self.signed.lock().unwrap_or_else(PoisonError::into_inner)

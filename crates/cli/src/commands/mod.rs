@@ -7,13 +7,14 @@ mod completions;
 mod demo;
 mod findings;
 mod keygen;
+mod mcp;
 mod report;
-mod retry;
+pub(crate) mod retry;
 mod sandbox;
 pub(crate) mod seal;
 mod selftest;
 mod settlement;
-mod suite;
+pub(crate) mod suite;
 pub(crate) mod verify;
 pub(crate) mod wallet;
 
@@ -24,7 +25,7 @@ pub(crate) enum Command {
     /// See it all on a local network, with no keys: pay, sign, seal, verify, and catch a forgery
     Demo(demo::Args),
     #[command(flatten)]
-    Suite(suite::Command),
+    Suite(Box<suite::Command>),
     /// Test whether a paying client pays twice when an answer is lost
     Retry(retry::Args),
     /// Make a key pair for signing records
@@ -49,6 +50,8 @@ pub(crate) enum Command {
     Selftest(selftest::Args),
     /// Run a local Stellar network, with correct and broken services to test
     Sandbox(sandbox::Args),
+    /// Serve the tests and `verify` to an agent, over MCP on stdio
+    Mcp(mcp::Args),
     /// Print a tab-completion script for a shell
     Completions(completions::Args),
     /// What action.yml runs
@@ -60,7 +63,7 @@ impl Command {
     pub(crate) async fn run(self) -> anyhow::Result<Exit> {
         match self {
             Self::Demo(args) => demo::run(args).await,
-            Self::Suite(command) => suite::run(command).await,
+            Self::Suite(command) => suite::run(*command).await,
             Self::Checks(args) => checks::run(&args),
             Self::Selftest(args) => selftest::run(args).await,
             Self::Sandbox(args) => sandbox::run(args).await,
@@ -74,6 +77,7 @@ impl Command {
             Self::Verify(args) => verify::run(args).await,
             Self::Settlement(args) => settlement::run(args).await,
             Self::Wallet(args) => wallet::run(args).await,
+            Self::Mcp(args) => mcp::run(args).await,
             Self::Completions(args) => Ok(completions::run(&args)),
         }
     }

@@ -94,16 +94,22 @@ pub(crate) fn print_full(verification: &Verification) {
     if verification.record().is_some() {
         line("Conformant", &conformance(verification));
     }
-    if verification.verified().is_some() {
-        terminal::print(match verification.signer().is_trusted() {
-            true => "\nWitnessed claims rest on the signer whom you named.",
-            false => {
-                "\nWitnessed claims rest on a signer you have not named, who could have invented \
-                 them.\nThe chain shows what was paid, not what the target answered."
-            }
-        });
-        terminal::print("A pass covers the checks above. It is not an audit.");
+    if let Some(caveats) = caveats(verification) {
+        terminal::print(format!("\n{}", caveats.join("\n")));
     }
+}
+
+/// What even a verified record does not show.
+pub(crate) fn caveats(verification: &Verification) -> Option<Vec<&'static str>> {
+    let mut caveats = match verification.verified()?.signer().is_trusted() {
+        true => vec!["Witnessed claims rest on the signer whom you named."],
+        false => vec![
+            "Witnessed claims rest on a signer you have not named, who could have invented them.",
+            "The chain shows what was paid, not what the target answered.",
+        ],
+    };
+    caveats.push("A pass covers the listed checks. It is not an audit.");
+    Some(caveats)
 }
 
 fn print_brief(verification: &Verification) {
@@ -139,7 +145,7 @@ fn result(verification: &Verification, width: usize) -> String {
     paint(format!("{result:<width$}"), result.into())
 }
 
-fn conformance(verification: &Verification) -> String {
+pub(crate) fn conformance(verification: &Verification) -> String {
     let Some(verified) = verification.verified() else {
         return "not shown, since the record is not verified".to_owned();
     };
@@ -173,7 +179,7 @@ fn conformance(verification: &Verification) -> String {
     format!("{answer} ({})", parts.join(", "))
 }
 
-fn chain(chain: Chain, record: &Record) -> String {
+pub(crate) fn chain(chain: Chain, record: &Record) -> String {
     let source = match chain.via() {
         Some(Via::Rpc) => "read live",
         Some(Via::Seal) => "read from the seal",

@@ -3,6 +3,7 @@
 
 mod report;
 pub(crate) mod settings;
+mod turns;
 
 use std::io;
 use std::path::PathBuf;
@@ -16,8 +17,12 @@ use futures::future::select_all;
 use tokio::signal::unix::{SignalKind, signal};
 
 pub(crate) use self::report::Report;
-pub(crate) use self::settings::{CapArgs, configure, configure_with};
+pub(crate) use self::settings::{CapArgs, configure, configure_with, rpc_url};
+pub(crate) use self::turns::Turns;
 use crate::files;
+
+/// Where records go unless a file is named.
+pub(crate) const FOLDER: &str = "evidence";
 
 /// A run that has ended, whole or not.
 pub(crate) struct Finished {
@@ -50,7 +55,7 @@ pub(crate) async fn execute(
 /// Where a new record goes. A bundle or seal left there by another would seem to refute it.
 pub(crate) fn record_path(out: Option<PathBuf>, run: &Run) -> anyhow::Result<PathBuf> {
     let time = run.started_at.format("%Y%m%dT%H%M%SZ");
-    let default = || format!("evidence/{}-{time}-{}.json", run.suite, &run.id[..8]).into();
+    let default = || format!("{FOLDER}/{}-{time}-{}.json", run.suite, &run.id[..8]).into();
     let path = out.unwrap_or_else(default);
     ensure!(
         !path.is_dir(),

@@ -3,12 +3,14 @@
 mod catalogue;
 mod channel;
 mod completions;
+mod dashboard;
 mod demo;
 mod facilitator;
 mod faults;
 mod field_reports;
 mod generated;
 mod keygen;
+mod mcp;
 mod official_x402;
 mod retry;
 mod sandbox;

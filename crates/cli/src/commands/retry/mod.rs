@@ -14,7 +14,7 @@ use std::time::Duration;
 use counterfoil_retry::{Battery, Chain, Client, Signal};
 
 use crate::exit::Exit;
-use crate::runs;
+use crate::runs::{self, Finished};
 
 const DEFAULT_CLIENT_TIMEOUT: Duration = Duration::from_secs(5);
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(30);
@@ -43,7 +43,7 @@ enum Command {
 }
 
 #[derive(clap::Args)]
-struct TestArgs {
+pub(crate) struct TestArgs {
     #[command(flatten)]
     run: run::Args,
     /// The command that makes one purchase
@@ -79,6 +79,26 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
         Command::Serve(args) => serve::run(args).await,
         Command::Selftest(args) => selftest::run(args).await,
     }
+}
+
+/// `retry test` without its output. The record returned still holds the client's.
+pub(crate) async fn quietly(
+    TestArgs { run, command }: TestArgs,
+    stop: impl Future<Output = ()>,
+) -> anyhow::Result<Finished> {
+    let session = run::Session::begin(run, Client::Command(command))?;
+    let stopping = async {
+        stop.await;
+        session.stop.raise();
+        std::future::pending().await
+    };
+    let record = tokio::select! {
+        record = session.drive(&Chain::None, DEFAULT_CLIENT_TIMEOUT) => record,
+        never = stopping => never,
+    };
+    session.save(&record)?;
+    let path = session.path;
+    Ok(Finished { record, path })
 }
 
 impl ProgramArgs {

@@ -53,7 +53,7 @@ pub(super) struct Session {
     args: Args,
     client: Client,
     record: Record,
-    stop: Signal,
+    pub(super) stop: Signal,
     /// Where the record will be written.
     pub(super) path: PathBuf,
 }
@@ -118,7 +118,7 @@ impl Session {
             let outputs = retry.attempts.iter().filter_map(|it| it.output.as_ref());
             outputs.for_each(|output| terminal::note(&output.stderr));
         }
-        files::create(&self.path, &self.publishable(&record).to_bytes())?;
+        self.save(&record)?;
 
         let mut result = card.to_json(&record.tool, &record.run, &self.command(), variable);
         result["record"] = json!(self.path.to_string_lossy());
@@ -141,8 +141,8 @@ impl Session {
         })
     }
 
-    /// The record without what may hold the user's secrets, unless they asked for it.
-    fn publishable(&self, record: &Record) -> Record {
+    /// Writes the record without what may hold the user's secrets, unless they asked for it.
+    pub(super) fn save(&self, record: &Record) -> anyhow::Result<()> {
         let mut record = record.clone();
         if let Some(retry) = &mut record.retry {
             retry.command = self.args.record_command.then(|| self.command());
@@ -150,7 +150,7 @@ impl Session {
                 attempt.output.take_if(|_| !self.args.record_output);
             }
         }
-        record
+        files::create(&self.path, &record.to_bytes())
     }
 
     fn command(&self) -> Vec<String> {

@@ -34,13 +34,13 @@ pub(crate) struct Shared {
     slow: bool,
     /// Print the plan and the most it could spend. Sends one unpaid request, and needs no key
     #[arg(long)]
-    pub(super) dry_run: bool,
+    pub(crate) dry_run: bool,
     /// Exit 1 on a warning too
     #[arg(long)]
     pub(super) strict: bool,
     /// Where to write the record [default: under evidence/]
     #[arg(long, value_name = "FILE")]
-    pub(super) out: Option<PathBuf>,
+    pub(crate) out: Option<PathBuf>,
     /// Print the result as JSON
     #[arg(long)]
     pub(super) json: bool,

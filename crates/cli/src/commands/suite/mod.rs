@@ -3,7 +3,7 @@
 mod dry_run;
 mod flags;
 mod next_steps;
-mod results;
+pub(crate) mod results;
 
 use counterfoil_record::Suite;
 use counterfoil_runner::{Config, Progress};
@@ -25,13 +25,20 @@ pub(crate) enum Command {
     MppChannel(flags::Channel),
 }
 
+impl Command {
+    /// The flags that every suite has, and the run that all the flags ask for.
+    pub(crate) fn settings(&self) -> (&Shared, anyhow::Result<Config>) {
+        match self {
+            Command::Test(it) => (&it.seller.shared, it.config()),
+            Command::Facilitator(it) => (&it.shared, it.config()),
+            Command::MppCharge(it) => (&it.shared, it.config(Suite::MppCharge)),
+            Command::MppChannel(it) => (&it.seller.shared, it.config()),
+        }
+    }
+}
+
 pub(crate) async fn run(command: Command) -> anyhow::Result<Exit> {
-    let (flags, config) = match &command {
-        Command::Test(it) => (&it.seller.shared, it.config()),
-        Command::Facilitator(it) => (&it.shared, it.config()),
-        Command::MppCharge(it) => (&it.shared, it.config(Suite::MppCharge)),
-        Command::MppChannel(it) => (&it.seller.shared, it.config()),
-    };
+    let (flags, config) = command.settings();
     let outcome = match config {
         Ok(config) if flags.dry_run => dry_run::run(config, flags.json).await,
         Ok(config) => test(config, flags).await,

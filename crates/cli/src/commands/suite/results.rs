@@ -29,7 +29,7 @@ pub(super) fn print(record: &Record, report: &Report) {
     terminal::print(paint(scope(record), Colour::Dim));
 }
 
-fn counts(Record { summary, .. }: &Record) -> String {
+pub(crate) fn counts(Record { summary, .. }: &Record) -> String {
     let others = [
         (summary.failed, "failed"),
         (summary.warned, "warned"),
@@ -43,13 +43,20 @@ fn counts(Record { summary, .. }: &Record) -> String {
     format!("{} passed{others}", summary.passed)
 }
 
-fn outcome(Record { summary, run, .. }: &Record) -> String {
+fn outcome(record: &Record) -> String {
+    let summary = &record.summary;
     let colour = match summary.outcome {
         Outcome::NonConformant => Colour::Red,
         Outcome::Conformant if summary.narrowed.is_empty() => Colour::Green,
         _ => Colour::Yellow,
     };
-    let mut line = format!("Outcome: {}", paint(summary.outcome, colour));
+    let outcome = paint(summary.outcome, colour);
+    format!("Outcome: {outcome}{}", qualifiers(record))
+}
+
+/// What must follow a run's outcome wherever it is shown.
+pub(crate) fn qualifiers(Record { summary, run, .. }: &Record) -> String {
+    let mut line = String::new();
     if !summary.narrowed.is_empty() {
         line += &format!(", narrowed ({})", summary.narrowed.join(", "));
     }

@@ -1,4 +1,4 @@
 //! Faults from public bug reports, each rebuilt on Stellar as a fixture, and the right verdicts.
 
-mod x402;
 mod channel;
+mod x402;

@@ -1,0 +1,162 @@
+//! What a call does: arguments to settings, then the same functions as the commands use.
+
+use anyhow::ensure;
+use counterfoil_network::{Rpc, TESTNET_RPC_URL};
+use counterfoil_record::{ChannelOptions, Headers, RequestShape, Suite};
+use counterfoil_runner::{Config, Progress};
+use counterfoil_verify::{Source, Verifier};
+use counterfoil_wire::stellar::to_decimal;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::arguments::Arguments;
+use super::limits::{Limits, RpcSource, admit_request};
+use super::progress::Reporter;
+use crate::runs::{Report, Turns, configure, execute};
+
+/// The result of one run.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Outcome {
+    #[serde(flatten)]
+    report: Report,
+    /// The RPC that the verdicts rest on. Absent if the run did not use one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rpc: Option<RpcUsed>,
+    /// What has been signed, in whole tokens, whether or not a target took it.
+    spend: Spend,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct RpcUsed {
+    /// Its scheme, host and port.
+    origin: String,
+    /// Who chose it.
+    source: RpcSource,
+    /// Whether it is the public testnet's.
+    is_default: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Spend {
+    /// By this call.
+    signed: String,
+    /// By all calls since the server started.
+    process_signed: String,
+    /// The most that the server will sign before it is restarted.
+    process_cap: String,
+}
+
+pub(super) async fn test(
+    suite: Suite,
+    arguments: Arguments,
+    limits: &Limits,
+    turns: &Turns,
+    reporter: &Reporter,
+    cancelled: impl Future<Output = ()>,
+) -> anyhow::Result<Outcome> {
+    let (config, source) = settings(suite, arguments, limits)?;
+    let url = config.rpc_url.as_deref().unwrap_or(TESTNET_RPC_URL);
+    let rpc = RpcUsed {
+        origin: Rpc::new(url)?.origin(),
+        source,
+        is_default: url.trim_end_matches('/') == TESTNET_RPC_URL,
+    };
+    let mut cancelled = std::pin::pin!(cancelled);
+    reporter.tell("waiting for any earlier run to end");
+    let _turn = tokio::select! {
+        biased;
+        () = &mut cancelled => anyhow::bail!("cancelled"),
+        turn = turns.take() => turn?,
+    };
+    let before = limits.cap.signed();
+    let tell = |progress: Progress<'_>| match progress {
+        Progress::Stage(stage) => reporter.tell(stage),
+        Progress::Verdict(it) => reporter.tell(format!("{} {} {}", it.status, it.id, it.name)),
+        _ => {}
+    };
+    let finished = execute(config, None, tell, turns.closing_or(cancelled)).await?;
+    Ok(Outcome {
+        report: Report::of(&finished),
+        rpc: (!finished.record.run.options.chainless).then_some(rpc),
+        spend: Spend {
+            signed: to_decimal(limits.cap.signed() - before),
+            process_signed: to_decimal(limits.cap.signed()),
+            process_cap: to_decimal(limits.cap.total()),
+        },
+    })
+}
+
+pub(super) async fn verify(
+    arguments: Arguments,
+    limits: &Limits,
+    reporter: &Reporter,
+) -> anyhow::Result<counterfoil_verify::Report> {
+    let path = limits.admit_record(arguments.record.as_ref())?;
+    let mut policy = limits.policy.clone();
+    if arguments.offline {
+        policy.source = Source::Offline;
+    }
+    let reporter = reporter.clone();
+    let verifier = Verifier::new(policy)
+        .on_progress(move |it| reporter.tell(format!("read {} of {} ledgers", it.read, it.total)));
+    Ok(verifier.verify(path).await.report())
+}
+
+fn settings(
+    suite: Suite,
+    given: Arguments,
+    limits: &Limits,
+) -> anyhow::Result<(Config, RpcSource)> {
+    limits.admit_target(&given.target)?;
+    let mut config = configure(suite, &given.target)?;
+    let has_key = match suite {
+        Suite::MppChannel => config.keys.commitment.is_some(),
+        _ => config.keys.payer.is_some(),
+    };
+    ensure!(
+        has_key || given.read_only || matches!(suite, Suite::X402 | Suite::Facilitator),
+        "{} is not set in the server's environment or its .env; the user can make one with \
+         `counterfoil wallet create --role {suite} --save`, or set readOnly for the free checks",
+        suite.key_variable(),
+    );
+    let (rpc_url, source) =
+        limits.choose_rpc(given.rpc_url.as_deref(), has_key && !given.read_only)?;
+    config.rpc_url = rpc_url;
+    config.cap = limits.cap.clone();
+    config.network = given.network.unwrap_or(config.network);
+
+    let request = RequestShape {
+        method: given.method.unwrap_or(RequestShape::default().method),
+        headers: Headers(given.headers.into_iter().collect()),
+        body: given.body,
+    };
+    admit_request(&request)?;
+    let options = &mut config.options;
+    options.request = Some(request);
+    options.read_only = given.read_only;
+    options.only = given.only;
+
+    // Only the close tool has this argument, and that tool needs the opt-in.
+    let (doomed, disposable) = (
+        given.destructive_channel,
+        &options.channel.destructive_channel,
+    );
+    ensure!(
+        doomed.is_none() || disposable.is_none() || doomed == *disposable,
+        "destructiveChannel is not the channel that CHANNEL_CONTRACT_DISPOSABLE names, which is \
+         the only one that this server may close"
+    );
+    options.channel = ChannelOptions {
+        contract: given.channel.or(options.channel.contract.take()),
+        expect_token: given.expect_token,
+        expect_from: given.expect_from,
+        expect_to: given.expect_to,
+        expect_refund_period: given.expect_refund_period,
+        allow_destructive: doomed.is_some(),
+        destructive_channel: doomed,
+    };
+    config.check()?;
+    Ok((config, source))
+}

@@ -1,0 +1,144 @@
+//! The tools, as a client lists them.
+
+use std::sync::Arc;
+
+use counterfoil_record::Suite;
+use counterfoil_runner::SpendCap;
+use counterfoil_wire::stellar::to_decimal;
+use rmcp::model::ToolAnnotations;
+
+use super::arguments::{Signature, schema};
+use super::calls::Outcome;
+
+const SERVICE: [&str; 5] = ["network", "rpcUrl", "readOnly", "only", "headers"];
+const REQUEST: [&str; 2] = ["method", "body"];
+const CHANNEL: [&str; 5] = [
+    "channel",
+    "expectToken",
+    "expectFrom",
+    "expectTo",
+    "expectRefundPeriod",
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Tool {
+    X402,
+    Facilitator,
+    MppCharge,
+    MppChannel,
+    MppChannelWithClose,
+    Verify,
+}
+
+impl Tool {
+    pub(super) fn offered(destructive: bool) -> impl Iterator<Item = Self> {
+        let all = [
+            Self::X402,
+            Self::Facilitator,
+            Self::MppCharge,
+            Self::MppChannel,
+            Self::MppChannelWithClose,
+            Self::Verify,
+        ];
+        (all.into_iter()).filter(move |tool| destructive || *tool != Self::MppChannelWithClose)
+    }
+
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::X402 => "x402_test",
+            Self::Facilitator => "facilitator_test",
+            Self::MppCharge => "mpp_charge_test",
+            Self::MppChannel => "mpp_channel_test",
+            Self::MppChannelWithClose => "mpp_channel_test_with_close",
+            Self::Verify => "verify_record",
+        }
+    }
+
+    /// The suite that it runs, if it runs one.
+    pub(super) fn suite(self) -> Option<Suite> {
+        Some(match self {
+            Self::X402 => Suite::X402,
+            Self::Facilitator => Suite::Facilitator,
+            Self::MppCharge => Suite::MppCharge,
+            Self::MppChannel | Self::MppChannelWithClose => Suite::MppChannel,
+            Self::Verify => return None,
+        })
+    }
+
+    pub(super) fn signature(self) -> Signature {
+        let channel: &[&[&str]] = &[&SERVICE, &REQUEST, &CHANNEL];
+        let (required, optional): (&[&str], &[&[&str]]) = match self {
+            Self::X402 | Self::MppCharge => (&["target"], &[&SERVICE, &REQUEST]),
+            Self::Facilitator => (&["target"], &[&SERVICE]),
+            Self::MppChannel => (&["target"], channel),
+            Self::MppChannelWithClose => (&["target", "destructiveChannel"], channel),
+            Self::Verify => (&["record"], &[&["offline"]]),
+        };
+        let optional = optional.concat();
+        Signature { required, optional }
+    }
+
+    pub(super) fn listing(self, cap: &SpendCap) -> rmcp::model::Tool {
+        let (title, about) = self.purpose();
+        let cost = self.suite().map(|suite| {
+            format!(
+                " Unless readOnly is set, it SPENDS test funds with the server's {}, again on \
+                 every call. The server signs at most {} a payment and {} over all calls, in \
+                 whole tokens. It writes a record under evidence/. Test only what the user owns \
+                 or has permission to test.",
+                suite.key_variable(),
+                to_decimal(cap.per_payment()),
+                to_decimal(cap.total()),
+            )
+        });
+        let reads = self == Self::Verify;
+        let hints = ToolAnnotations::new()
+            .read_only(reads)
+            .idempotent(reads)
+            .destructive(self == Self::MppChannelWithClose)
+            .open_world(true);
+        let description = about.to_owned() + &cost.unwrap_or_default();
+        let tool = rmcp::model::Tool::new(self.name(), description, self.signature().schema());
+        let tool = tool.with_title(title).annotate(hints);
+        tool.with_raw_output_schema(Arc::new(match reads {
+            true => schema::<counterfoil_verify::Report>(),
+            false => schema::<Outcome>(),
+        }))
+    }
+
+    fn purpose(self) -> (&'static str, &'static str) {
+        match self {
+            Self::X402 => (
+                "Test an x402 seller",
+                "Tests an x402 seller on Stellar: reads its terms, pays, confirms settlement on \
+                 the chain, and sends forged, replayed and expired payments.",
+            ),
+            Self::Facilitator => (
+                "Test an x402 facilitator",
+                "Tests an x402 facilitator on Stellar: asks it to verify and settle good and bad \
+                 payments, and watches the chain. The target is its base URL.",
+            ),
+            Self::MppCharge => (
+                "Test an MPP charge seller",
+                "Tests an MPP seller that charges for each request: reads its challenge, pays, \
+                 confirms settlement on the chain, and sends credentials that must be refused.",
+            ),
+            Self::MppChannel => (
+                "Test an MPP channel seller",
+                "Tests an MPP seller that takes vouchers on a payment channel. The checks that \
+                 would end the channel show as SKIP.",
+            ),
+            Self::MppChannelWithClose => (
+                "Test an MPP channel seller, and close the channel",
+                "Like mpp_channel_test, and then CLOSES the channel named in destructiveChannel. \
+                 That cannot be undone, so ask the user first.",
+            ),
+            Self::Verify => (
+                "Verify a record",
+                "Re-checks a record's signature, evidence and verdicts against the chain, with \
+                 the keys and RPC that the server was started with. `result` says whether it is \
+                 authentic, and `conformant` whether the service passed. Spends nothing.",
+            ),
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! Verifying a record, or a folder of them.
+
+use std::path::{Path, PathBuf};
+
+use counterfoil_verify::{Basis, Conclusion, Verification, Verifier, find_records};
+use futures::StreamExt;
+
+use super::rpc_name;
+use super::screen::{Move, Page, Questions, Waiting};
+use super::widgets::{BAD, DOUBTFUL, FAINT, Field, Form, GOOD, PLAIN, Sheet, span, style_of};
+use crate::commands::verify::{caveats, chain, conformance};
+use crate::environment::inherited;
+use crate::runs::FOLDER;
+use crate::verifying::{VerifyArgs, records_in};
+
+#[derive(clap::Args)]
+struct Flags {
+    record: PathBuf,
+    #[command(flatten)]
+    verify: VerifyArgs,
+}
+
+/// The record that was written last.
+pub(super) fn newest() -> Option<PathBuf> {
+    let records = find_records(&[FOLDER]).ok()?.into_iter();
+    let written = |path: &PathBuf| path.metadata().and_then(|it| it.modified()).ok();
+    records.filter(|path| path.is_file()).max_by_key(written)
+}
+
+pub(super) fn questions(record: Option<&Path>, rpc_url: Option<&str>) -> Questions {
+    let record = record.map(Path::to_string_lossy).unwrap_or_default();
+    #[rustfmt::skip]
+    let fields = vec![
+        Field::path("Record", "A record, or a folder of them.").holding(&record).required(),
+        Field::value("Signer's key", "key", "NAME.pub. With it, the record must be signed by that key."),
+        Field::switch("Offline", "offline", "Use no network: read the chain from the seal beside the record."),
+        Field::value("RPC", "rpc-url", "The URL of a Stellar RPC that you trust.")
+            .holding(rpc_url.unwrap_or_default())
+            .or(rpc_name(inherited("COUNTERFOIL_RPC_URL").as_deref())),
+        Field::value("Validator", "trust-validator", "The G… key whose signature on a seal counts.")
+            .or(inherited("COUNTERFOIL_TRUST_VALIDATOR").unwrap_or("the public testnet's".into())),
+        Field::words("More flags", "Any other flags of `counterfoil verify`, such as --identity and --issuer."),
+    ];
+    Questions::new("Verify a record", Form::new(fields), |form| {
+        let Flags { record, verify } = form.parse(&[])?;
+        let (records, verifier) = (records_in(&[record])?, Verifier::new(verify.policy()?));
+        Ok(Move::open(Waiting::new("Verifying…", async move {
+            let (mut sheet, alone) = (Sheet::default(), records.len() == 1);
+            let mut verifications = verifier.verify_all(records);
+            while let Some(verification) = verifications.next().await {
+                headline(&mut sheet, &verification);
+                sheet.gap();
+                if alone {
+                    claims(&mut sheet, &verification);
+                }
+            }
+            Ok(Page::new("Verification", sheet))
+        })))
+    })
+}
+
+fn headline(sheet: &mut Sheet, verification: &Verification) {
+    sheet.field("Record", verification.path().to_string_lossy());
+    let style = match verification.result() {
+        Conclusion::Verified => GOOD,
+        Conclusion::Inconclusive => DOUBTFUL,
+        Conclusion::Refuted => BAD,
+    };
+    sheet.styled_field("Authentic", verification.result().to_string(), style);
+    for problem in verification.problems() {
+        sheet.field("", format!("{}: {}", problem.step, problem.detail));
+    }
+    let Some(record) = verification.record() else {
+        return;
+    };
+    let style = if verification.conformant() {
+        GOOD
+    } else {
+        PLAIN
+    };
+    sheet.styled_field("Conformant", conformance(verification), style);
+    sheet.field("Signer", verification.signer().to_string());
+    sheet.field("Chain", chain(verification.chain(), record));
+    let run = &record.run;
+    let place = if run.sandbox {
+        "a sandbox"
+    } else {
+        &run.network
+    };
+    sheet.field(
+        "Run",
+        format!("{} on {place}, against {}", run.suite, run.target),
+    );
+    for note in verification.notes() {
+        sheet.field("Note", note);
+    }
+}
+
+fn claims(sheet: &mut Sheet, verification: &Verification) {
+    if let Some(caveats) = caveats(verification) {
+        sheet.text(caveats.join(" "), FAINT);
+        sheet.gap();
+    }
+    for claim in verification.claims() {
+        let label = format!("{:<6}{:<9}", claim.status, claim.check);
+        let doubt = match claim.basis == Basis::Chain && !claim.confirmed {
+            true => ", unconfirmed",
+            false => "",
+        };
+        let text = format!("{}{doubt}: {}", claim.basis, claim.detail);
+        sheet.hang(span(label, style_of(claim.status)), text, PLAIN);
+    }
+}
