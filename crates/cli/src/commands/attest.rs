@@ -8,8 +8,9 @@ use counterfoil_attest::{
     Bundle, CheckError, Log, MAX_BUNDLE_BYTES, MAX_KEY_BYTES, PUBLIC_FULCIO, PUBLIC_REKOR,
     Predicate, PrivateKey, Trust,
 };
-use counterfoil_checks::{audit, channel, judge, open_payments, tool};
+use counterfoil_checks::{channel, open_payments};
 use counterfoil_record::{Document, MAX_RECORD_BYTES, Record};
+use counterfoil_verify::{Conclusion, Policy, Source, Step, Verifier};
 use url::Url;
 
 use crate::exit::Exit;
@@ -52,7 +53,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
     let document = Document::parse(&files::read(&args.record, MAX_RECORD_BYTES)?)
         .with_context(|| args.record.display().to_string())?;
     let key = args.key.as_deref().map(read_key).transpose()?;
-    let objections = objections(&document.record)?;
+    let objections = objections(&args.record, &document).await?;
     if !objections.is_empty() {
         terminal::note("error: not signed, because no honest run wrote this record:");
         for objection in objections {
@@ -81,9 +82,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
         }
     }
 
-    let Predicate {
-        sandbox, summary, ..
-    } = Predicate::of(&document.record);
+    let (sandbox, summary) = (document.record.run.sandbox, &document.record.summary);
     let signer = key.map_or("keyless".to_owned(), |key| key.public_key().fingerprint());
     if args.json {
         terminal::print_json(&serde_json::json!({
@@ -120,45 +119,38 @@ fn read_key(path: &Path) -> anyhow::Result<PrivateKey> {
         .with_context(|| format!("cannot sign with {}", path.display()))
 }
 
-/// What shows the record to be false. One that merely cannot be checked is an error.
-fn objections(record: &Record) -> anyhow::Result<Vec<String>> {
-    let audit = audit(record);
-    if !audit.contradictions.is_empty() {
-        return Ok(audit.contradictions);
+/// What shows the record to be false: `verify`'s steps that need nothing but the file. A record
+/// that merely cannot be checked is an error.
+async fn objections(path: &Path, document: &Document) -> anyhow::Result<Vec<String>> {
+    let mut policy = Policy::new(Source::Offline);
+    // The chain's word is not asked for, so a seal is left unread.
+    policy.max_ledgers = 0;
+    let verification = Verifier::new(policy).verify(path).await;
+    let same_file = verification.digest() == Some(document.digest);
+    let judged = verification.record().filter(|_| same_file);
+    let judged = judged.context("not signed, because the file changed while it was read")?;
+
+    let problems = verification.problems().iter();
+    let (lies, gaps): (Vec<_>, Vec<_>) = problems
+        .filter(|it| matches!(it.step, Step::File | Step::Evidence | Step::Verdicts))
+        .partition(|it| it.result == Conclusion::Refuted);
+    if !lies.is_empty() {
+        return Ok(lies.iter().map(|it| it.detail.clone()).collect());
     }
-    if let Some(gap) = audit.unchecked.first() {
-        bail!("not signed, because the record cannot be checked: {gap}");
+    if let Some(gap) = gaps.first() {
+        bail!("not signed, because it cannot be checked: {}", gap.detail);
     }
-    let judgement = judge(record);
-    let mut objections = Vec::new();
-    let mut same_rules = record.tool.catalogue == counterfoil_checks::CATALOGUE_REVISION;
-    for judged in judgement.checks.iter().map(|it| &it.result) {
-        let (id, status) = (&judged.id, judged.status);
-        let stored = record.check(id);
-        same_rules &= stored.is_none_or(|it| it.revision == judged.revision);
-        objections.extend(match stored {
-            None => Some(format!("{id} is missing; the evidence gives {status}")),
-            Some(stored) if stored.status != status => Some(format!(
-                "{id} is stored as {}, but the evidence gives {status}",
-                stored.status
-            )),
-            // Another version may word the same verdict differently.
-            Some(stored) => (stored != judged && record.tool.version == tool().version)
-                .then(|| format!("{id} is stored with grounds that the evidence does not give")),
-        });
-    }
-    if objections.is_empty() && record.checks.len() != judgement.checks.len() {
-        objections.push("it holds verdicts that are not in its plan".to_owned());
-    }
-    if objections.is_empty() && record.summary != judgement.summary {
-        objections.push("its summary does not follow from its verdicts".to_owned());
-    }
+    // `verify` only notes this of a record that names older rules.
+    let verdicts = |record: &Record| {
+        let checks = record.checks.iter();
+        let checks = checks.map(|it| (it.id.clone(), it.status));
+        (checks.collect::<Vec<_>>(), record.summary.clone())
+    };
     ensure!(
-        same_rules || objections.is_empty(),
-        "not signed, because today's rules judge it differently; run the test again: {}",
-        objections.join("; ")
+        verdicts(judged) == verdicts(&document.record),
+        "not signed, because today's rules judge it differently; run the test again"
     );
-    Ok(objections)
+    Ok(Vec::new())
 }
 
 /// What a reader of the record could still use.
