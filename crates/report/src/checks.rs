@@ -1,5 +1,7 @@
 //! The part of an evidence page that goes through the checks.
 
+use std::collections::HashMap;
+
 use counterfoil_record::{CheckResult, Record, Status};
 use counterfoil_verify::{Basis, Claim, Verification};
 
@@ -13,7 +15,9 @@ pub(crate) fn table(page: &mut Document, verification: &Verification, record: &R
     let row = |check: &CheckResult| {
         let bases = claims(verification, check).map(basis);
         let bases = Inline::join(bases, " and ");
-        [verdict(check), text(&check.id), text(&check.name), bases]
+        let heading = format!("{} {} {}", check.status, check.id, check.name);
+        let id = text(&check.id).link_to_heading(&heading);
+        [verdict(check), id, text(&check.name), bases]
     };
     page.table(
         ["Verdict", "Check", "Name", "Basis"],
@@ -25,9 +29,11 @@ pub(crate) fn table(page: &mut Document, verification: &Verification, record: &R
     );
 }
 
-/// Every check with its grounds, the worst first.
+/// Every check with its grounds, the worst first. One that needs attention shows all of its
+/// exchanges; the rest only point to any that the page has shown already.
 pub(crate) fn details(page: &mut Document, verification: &Verification, record: &Record) {
     page.heading(2, "Check by check");
+    let mut shown = HashMap::new();
     for check in worst_first(record) {
         let on_chain = claims(verification, check).filter(|claim| claim.basis == Basis::Chain);
         let on_chain = on_chain.map(|claim| match claim.confirmed {
@@ -35,16 +41,30 @@ pub(crate) fn details(page: &mut Document, verification: &Verification, record: 
             false => point("Claimed of the chain, unconfirmed", quoted(&claim.detail)),
         });
         describe(page, check, on_chain);
-        transcript::write(page, record, check);
+        let listings = transcript::abridged(record, check, |exchange| {
+            let first = *shown.entry(&exchange.id).or_insert(check.id.as_str());
+            (first != check.id && !needs_attention(check)).then_some(first)
+        });
+        if !listings.is_empty() {
+            page.fold(|page| {
+                for lines in &listings {
+                    page.listing("text", &lines.join("\n"));
+                }
+            });
+        }
     }
 }
 
 /// Only the checks that need attention.
 pub(crate) fn problems(page: &mut Document, record: &Record) {
     let checks = worst_first(record).into_iter();
-    for check in checks.filter(|check| !matches!(check.status, Status::Pass | Status::Skip)) {
+    for check in checks.filter(|check| needs_attention(check)) {
         describe(page, check, []);
     }
+}
+
+fn needs_attention(check: &CheckResult) -> bool {
+    !matches!(check.status, Status::Pass | Status::Skip)
 }
 
 fn describe(page: &mut Document, check: &CheckResult, more: impl IntoIterator<Item = Inline>) {

@@ -1,7 +1,7 @@
 //! The evidence page of one record. It leads with what `verify` found.
 
 use counterfoil_record::retry::RetryChain;
-use counterfoil_record::{Record, Settlement, Transfer};
+use counterfoil_record::{Record, Settlement, Suite, Transfer};
 use counterfoil_verify::{Chain, Conclusion, Verification, Via};
 use counterfoil_wire::stellar::{Network, to_decimal};
 
@@ -65,7 +65,7 @@ fn opening(verification: &Verification, headline: &Headline) -> Vec<Inline> {
     let (first, meaning) = match verification.result() {
         Conclusion::Verified if verification.signer().is_trusted() => (
             format!("Verified record: {phrase}"),
-            "Nothing contradicts this record, and a trusted signer vouches for it.",
+            "Nothing contradicts this record, and a signer that the verifier trusts vouches for it.",
         ),
         Conclusion::Verified => (
             format!("Verified record: {phrase}"),
@@ -131,9 +131,9 @@ fn chain(chain: Chain, record: &Record) -> Inline {
     };
     let anchor = match chain {
         Chain::PublicTestnet(Via::Rpc) => "the public testnet's RPC",
-        Chain::PublicTestnet(Via::Seal) => "a seal from the public testnet's validators",
+        Chain::PublicTestnet(Via::Seal) => "a seal, signed by the public testnet's validators",
         Chain::Supplied(Via::Rpc) => "an RPC that the verifier supplied",
-        Chain::Supplied(Via::Seal) => "a seal from validators that the verifier named",
+        Chain::Supplied(Via::Seal) => "a seal, signed by validators that the verifier named",
         Chain::Unconfirmed => return claimed + "; unconfirmed",
     };
     let range = record.run.ledgers.iter();
@@ -183,10 +183,18 @@ fn address(strkey: &str) -> Inline {
 
 fn limits(page: &mut Document, record: &Record) {
     page.heading(2, "What a pass does not mean");
+    let support = if record.run.suite == Suite::Retry {
+        "A chain can show payments, but not which client made them or what it was told: that \
+         rests on the signer, who may be the client's author."
+    } else if record.payments.is_empty() {
+        "Nothing was paid, so the whole record rests on the signer, who may be the operator."
+    } else {
+        "The chain shows that the payer committed to these terms and this target. It does not \
+         show that the target answered: that rests on the signer, who may be the operator."
+    };
     let limits = [
         NOT_AN_AUDIT,
-        "The chain shows that the payer committed to these terms and this target. It does not \
-         show that the target answered: that rests on the signer, who may be the operator.",
+        support,
         "A skipped check was not tested, and a service can treat a tester better than a customer.",
     ];
     let sandbox = "A sandbox's ledgers are signed by whoever ran it. The run shows how code \

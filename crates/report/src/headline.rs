@@ -1,7 +1,7 @@
 //! A verification in a few words. Every rendering takes its words and colour from here, so
 //! that none can be greener than another.
 
-use counterfoil_record::{Outcome, Record, Summary};
+use counterfoil_record::{Record, Summary};
 use counterfoil_verify::{Chain, Conclusion, Verification};
 
 use crate::html::Tone;
@@ -18,14 +18,16 @@ pub(crate) struct Headline {
 impl Headline {
     pub(crate) fn of(verification: &Verification) -> Self {
         let (record, signer) = (verification.record(), verification.signer());
-        let outcome = record.map(|record| record.summary.outcome);
-        let (tone, verdict) = match (verification.result(), outcome) {
+        let summary = record.map(|record| &record.summary);
+        let (tone, verdict) = match (verification.result(), summary) {
             (Conclusion::Refuted, _) => (Tone::Bad, "refuted"),
             (Conclusion::Inconclusive, _) => (Tone::Neutral, "inconclusive"),
             _ if verification.conformant() && signer.is_trusted() => (Tone::Good, "conformant"),
             _ if verification.conformant() => (Tone::Caution, "conformant"),
-            (_, Some(Outcome::NonConformant)) => (Tone::Bad, "not conformant"),
-            (_, Some(Outcome::Conformant)) => (Tone::Caution, "partly tested"),
+            (_, Some(it)) if it.failed > 0 => (Tone::Bad, "not conformant"),
+            (_, Some(it)) if it.errored == 0 && it.passed + it.warned > 0 => {
+                (Tone::Caution, "partly tested")
+            }
             _ => (Tone::Neutral, "no verdict"),
         };
         let verified = verification.verified().is_some();

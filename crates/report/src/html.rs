@@ -2,11 +2,14 @@
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd, html};
 
-use crate::markdown::{FOLD_CLOSE, FOLD_OPEN};
+use crate::markdown::{FOLD_CLOSE, FOLD_OPEN, anchor};
 use crate::words::xml_text;
 
-/// A chart's bar is a run of this character, so that it shows in Markdown too.
-pub(crate) const BAR: char = '█';
+/// A chart's bar is a run of one character and then of another, so that it shows in Markdown too.
+pub(crate) const BAR: &str = "█";
+pub(crate) const TRACK: &str = "░";
+/// The last column of a table that has bars.
+pub(crate) const BAR_COLUMN: &str = "Share";
 
 /// The colour of a page's opening block, or of its badge.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -60,6 +63,7 @@ fn decorate<'a>(events: &[Event<'a>]) -> Vec<Event<'a>> {
         match event {
             Event::Start(Tag::TableHead) => (columns, in_head) = (Vec::new(), true),
             Event::End(TagEnd::TableHead) => in_head = false,
+            Event::End(TagEnd::Table) => columns.clear(),
             Event::Start(Tag::TableRow) => column = 0,
             Event::Start(Tag::TableCell) if in_head => columns.push(xml_text(next_text)),
             _ => {}
@@ -68,6 +72,18 @@ fn decorate<'a>(events: &[Event<'a>]) -> Vec<Event<'a>> {
             Event::Start(Tag::TableCell) if !in_head => {
                 column += 1;
                 raw(format!("<td data-column=\"{}\">", columns[column - 1]))
+            }
+            Event::Start(Tag::Heading { level, .. }) => {
+                let id = anchor(&heading_words(&events[place..]));
+                raw(format!("<{level} id=\"{id}\">"))
+            }
+            Event::Text(text)
+                if columns.last().is_some_and(|it| it == BAR_COLUMN) && is_bar(text) =>
+            {
+                let share = 100 * text.matches(BAR).count() / text.chars().count();
+                raw(format!(
+                    "<span class=\"bar\" style=\"--share: {share}%\"></span>"
+                ))
             }
             Event::Start(Tag::Strong) => match class_of(next_text) {
                 Some(class) => raw(format!("<strong class=\"{class}\">")),
@@ -81,13 +97,27 @@ fn decorate<'a>(events: &[Event<'a>]) -> Vec<Event<'a>> {
     decorated
 }
 
+fn is_bar(text: &str) -> bool {
+    let rest = text.trim_start_matches(BAR).trim_start_matches(TRACK);
+    rest.is_empty() && !text.is_empty()
+}
+
+fn heading_words(from_start: &[Event<'_>]) -> String {
+    let events = from_start.iter();
+    let inside = events.take_while(|it| !matches!(it, Event::End(TagEnd::Heading(_))));
+    let words = inside.filter_map(|event| match event {
+        Event::Text(words) | Event::Code(words) => Some(words.as_ref()),
+        _ => None,
+    });
+    words.collect()
+}
+
 fn class_of(strong_text: &str) -> Option<&'static str> {
     Some(match strong_text {
         "PASS" => "verdict good",
         "FAIL" => "verdict bad",
         "WARN" | "ERROR" => "verdict caution",
         "SKIP" => "verdict neutral",
-        bar if bar.starts_with(BAR) => "bar",
         _ => return None,
     })
 }

@@ -1,9 +1,9 @@
 //! Renderings of what `verify` found: a page, JUnit or a badge for one record, and an index
 //! or findings for many.
 //!
-//! Each whole rendering takes a [`Verification`](counterfoil_verify::Verification), which only the verifier
-//! can make, so nothing can be shown as verified that was not. Nothing here reads a clock or
-//! a file: the same records always give the same bytes.
+//! Each whole rendering takes a [`Verification`](counterfoil_verify::Verification), which only
+//! the verifier can make, so nothing can be shown as verified that was not. Nothing here reads
+//! a clock or a file: the same records always give the same bytes.
 
 mod badge;
 mod checks;

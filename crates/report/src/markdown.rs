@@ -52,10 +52,22 @@ impl Inline {
         Self(format!("[{}]({target})", self.0))
     }
 
+    /// A link to the heading on this page that has these words.
+    pub(crate) fn link_to_heading(self, words: &str) -> Self {
+        Self(format!("[{}](#{})", self.0, anchor(words)))
+    }
+
     pub(crate) fn join(parts: impl IntoIterator<Item = Inline>, separator: &'static str) -> Self {
         let parts: Vec<_> = parts.into_iter().map(|part| part.0).collect();
         Self(parts.join(separator))
     }
+}
+
+/// The name that GitHub gives to a heading.
+pub(crate) fn anchor(words: &str) -> String {
+    let kept = |c: &char| c.is_alphanumeric() || "-_ ".contains(*c);
+    let kept: String = words.chars().filter(kept).collect();
+    kept.to_lowercase().replace(' ', "-")
 }
 
 /// Anybody's words. GitHub turns URLs, `@names` and `#numbers` into links and notifications
@@ -66,7 +78,7 @@ pub(crate) fn text(words: impl ToString) -> Inline {
         let linked = word.contains(['@', '#'])
             || word.contains("://")
             || word.to_ascii_lowercase().contains("www.");
-        if linked || word.len() >= LONG_WORD {
+        if linked || word.chars().count() >= LONG_WORD {
             let bare = word.trim_end_matches(['.', ',', ';', ':', ')']);
             span(bare) + escape(&word[bare.len()..], false)
         } else {

@@ -1,45 +1,55 @@
 //! The exchanges behind a check, abridged. The record has them whole.
 
 use counterfoil_checks::retry::{Identity, check_of};
-use counterfoil_record::retry::{Attempt, Call};
+use counterfoil_record::retry::{Attempt, Call, Ending};
 use counterfoil_record::{CheckResult, Exchange, Headers, Record, plain};
 use counterfoil_wire::x402;
 use serde_json::{Value, json};
 
-use crate::markdown::Document;
 use crate::words::{clip, count};
 
-const EXCHANGES: usize = 12;
+const EXCHANGES: usize = 30;
 const CALLS: usize = 40;
 const HEADERS: usize = 30;
 const HEADER_CHARACTERS: usize = 160;
 const BODY_CHARACTERS: usize = 1200;
+/// These are base64, which nobody reads, so only their start is shown.
+const X402_HEADERS: [&str; 3] = ["payment-required", "payment-signature", "payment-response"];
+const BASE64_CHARACTERS: usize = 40;
 
 /// The exchanges behind a verdict, as listings of plain lines. `>` marks what was sent, `<`
 /// what was received and `*` a remark. It says nothing of whether they are true.
 pub fn transcript(record: &Record, check: &CheckResult) -> Vec<Vec<String>> {
+    abridged(record, check, |_| None)
+}
+
+/// The same, but an exchange that `shown_under` another check gets a line that points there.
+pub(crate) fn abridged<'a>(
+    record: &'a Record,
+    check: &CheckResult,
+    mut shown_under: impl FnMut(&'a Exchange) -> Option<&'a str>,
+) -> Vec<Vec<String>> {
     let attempts = record.retry.iter().flat_map(|retry| &retry.attempts);
     let mut attempts = attempts.filter(|attempt| check_of(attempt.mode).id == check.id);
     let mut listings = Vec::from_iter(attempts.next_back().map(calls));
-    let cited = |exchange: &&Exchange| check.evidence.contains(&exchange.id);
-    let mut exchanges = record.exchanges.iter().filter(cited);
-    listings.extend(exchanges.by_ref().take(EXCHANGES).map(lines));
-    if let rest @ 1.. = exchanges.count() {
-        let rest = count(rest as u32, "more exchange");
-        listings.push(vec![format!("* the record has {rest}")]);
-    }
-    listings
-}
 
-pub(crate) fn write(page: &mut Document, record: &Record, check: &CheckResult) {
-    let listings = transcript(record, check);
-    if !listings.is_empty() {
-        page.fold(|page| {
-            for listing in &listings {
-                page.listing("text", &listing.join("\n"));
-            }
-        });
+    let cited = |exchange: &&Exchange| check.evidence.contains(&exchange.id);
+    let mut exchanges: Vec<_> = record.exchanges.iter().filter(cited).collect();
+    // What the check itself tried comes before the challenges and controls around it.
+    exchanges.sort_by_key(|it| (it.check != check.id, it.payment.is_none()));
+    let mut remarks = Vec::new();
+    for exchange in exchanges.iter().take(EXCHANGES) {
+        match shown_under(exchange) {
+            Some(other) => remarks.push(bounded(&format!("{}: see {other}", title(exchange)))),
+            None => listings.push(lines(exchange)),
+        }
     }
+    if let rest @ 1.. = exchanges.len().saturating_sub(EXCHANGES) {
+        let rest = count(rest as u32, "more exchange");
+        remarks.push(format!("* the record has {rest}"));
+    }
+    listings.extend((!remarks.is_empty()).then_some(remarks));
+    listings
 }
 
 /// What a client asked of the facilitator, one call a line.
@@ -63,7 +73,13 @@ fn calls(attempt: &Attempt) -> Vec<String> {
     if attempt.calls.len() > CALLS {
         lines.push("…".to_owned());
     }
-    lines.push(format!("* the client's end: {}", json!(attempt.ending)));
+    lines.push(match &attempt.ending {
+        Ending::Exited { code } => format!("* the client exited with status {code}"),
+        Ending::Signalled { signal } => format!("* signal {signal} ended the client"),
+        Ending::TimedOut => "* the client was ended at the time limit".to_owned(),
+        Ending::Interrupted => "* the run was interrupted".to_owned(),
+        Ending::NotStarted { reason } => format!("* the client did not start: {reason}"),
+    });
     lines.iter().map(|line| bounded(line)).collect()
 }
 
@@ -76,10 +92,21 @@ fn bounded(line: &str) -> String {
     plain(&clip(line, BODY_CHARACTERS))
 }
 
+fn title(exchange: &Exchange) -> String {
+    let payment = exchange.payment.iter().map(|id| format!(", payment {id}"));
+    let payment: String = payment.collect();
+    format!("* {}, probe {}{payment}", exchange.id, exchange.probe)
+}
+
+fn decoded(name: &str, value: &str) -> Option<Value> {
+    let is_x402 = X402_HEADERS.iter().any(|it| it.eq_ignore_ascii_case(name));
+    is_x402.then(|| x402::decode_header(value).ok().map(|it| json!(it)))?
+}
+
 /// As `curl -v` shows them. Each line has its mark, so a body cannot pose as anything else.
 fn lines(exchange: &Exchange) -> Vec<String> {
     let request = &exchange.request;
-    let mut lines = vec![format!("* {}, probe {}", exchange.id, exchange.probe)];
+    let mut lines = vec![title(exchange)];
     let start = format!("{} {}", request.method, request.url);
     lines.extend(message(
         '>',
@@ -95,9 +122,8 @@ fn lines(exchange: &Exchange) -> Vec<String> {
             lines.push(format!("* a body of {length} bytes, SHA-256 {digest}"));
         }
         for (name, value) in response.headers.0.iter().take(HEADERS) {
-            let is_x402 = ["payment-required", "payment-response"].contains(&&*name.to_lowercase());
-            if is_x402 && let Ok(json) = x402::decode_header(value) {
-                lines.push(format!("* {name}, decoded: {}", json!(json)));
+            if let Some(json) = decoded(name, value) {
+                lines.push(format!("* {name}, decoded: {json}"));
             }
         }
     } else {
@@ -111,7 +137,8 @@ fn lines(exchange: &Exchange) -> Vec<String> {
 fn message(mark: char, start: String, headers: &Headers, body: Option<&str>) -> Vec<String> {
     let mut lines = vec![start];
     for (name, value) in headers.0.iter().take(HEADERS) {
-        lines.push(format!("{name}: {}", clip(value, HEADER_CHARACTERS)));
+        let length = decoded(name, value).map_or(HEADER_CHARACTERS, |_| BASE64_CHARACTERS);
+        lines.push(format!("{name}: {}", clip(value, length)));
     }
     if headers.0.len() > HEADERS {
         lines.push("…".to_owned());

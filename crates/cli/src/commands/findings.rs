@@ -51,9 +51,13 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
         .verify_each(records, |it| tally.add(&it))
         .await?;
     for target in tally.unmatched_permissions() {
+        let hint = match target.contains("://") {
+            true => "",
+            false => "; a service's URL must start with https:// or http://",
+        };
         let target = terminal::plain(target);
         terminal::note(format!(
-            "warning: no counted record matches {target}, so it is not named"
+            "warning: no counted record matches {target}, so it is not named{hint}"
         ));
     }
 

@@ -6,9 +6,9 @@ use super::model::{
     Chain, ChainFindings, CheckCount, Exclusion, Findings, Named, RetrySafety, Standing, Standings,
 };
 use crate::Page;
-use crate::html::{BAR, Tone};
+use crate::html::{BAR, BAR_COLUMN, TRACK, Tone};
 use crate::markdown::{Document, Inline, code, text};
-use crate::words::{count, minute};
+use crate::words::{count, minute, subject};
 
 const TITLE: &str = "Conformance findings";
 
@@ -83,16 +83,17 @@ fn write_chain(page: &mut Document, findings: &ChainFindings) {
     if findings.services.tested > 0 {
         page.heading(3, "Services tested");
         let suites = findings.suites.iter();
-        let rows = suites.map(|it| standings(text(it.suite), &it.standings));
+        let rows = suites.map(|it| standings(text(subject(it.suite)), &it.standings));
         let total = standings(Inline::from("All services").strong(), &findings.services);
         page.table(
-            ["Suite", "Tested", "Conformant", "Failing", "Partly tested"],
+            ["Kind", "Tested", "Conformant", "Failing", "Partly tested"],
             rows.chain([total]),
         );
         page.heading(3, "Classes of defect");
         if findings.defects.is_empty() {
             page.paragraph("No check is failing or warning.");
         } else {
+            page.paragraph("Each check that some service does not pass, of those judged on it.");
             chart(page, &findings.defects);
         }
     }
@@ -112,14 +113,12 @@ fn standings(label: Inline, of: &Standings) -> [Inline; 5] {
 
 fn chart(page: &mut Document, counts: &[CheckCount]) {
     let rows = counts.iter().map(|it| {
-        let bar = match (it.failing * FULL_BAR).div_ceil(it.judged) {
-            0 => Inline::default(),
-            length => text(BAR.to_string().repeat(length as usize)).strong(),
-        };
+        let filled = (it.failing * FULL_BAR).div_ceil(it.judged);
+        let bar = text(BAR.repeat(filled as usize) + &TRACK.repeat((FULL_BAR - filled) as usize));
         let failing = text(format!("{} of {}", it.failing, it.judged));
         [text(it.check), text(it.name), text(it.warned), failing, bar]
     });
-    page.table(["Check", "Name", "Warned", "Failing", "Chart"], rows);
+    page.table(["Check", "Name", "Warned", "Failing", BAR_COLUMN], rows);
 }
 
 fn write_retry_safety(page: &mut Document, retry: &RetrySafety) {

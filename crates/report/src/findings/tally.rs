@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 
 use counterfoil_record::retry::RetryChain;
-use counterfoil_record::{Digest, Record, Status, Suite};
+use counterfoil_record::{Digest, Record, Status, Suite, plain};
 use counterfoil_verify::{self as verify, Conclusion, Signer, Verification};
 use counterfoil_wire::stellar::Network;
 
@@ -168,9 +168,9 @@ fn on_chain(
                 .flat_map(|(_, it)| it.defects.drain(..));
             let defects = defects.collect();
             named.push(Named {
-                name: entry.name.clone(),
-                target: entry.target.clone(),
-                permission: entry.permission.clone(),
+                name: plain(&entry.name),
+                target: plain(&entry.target),
+                permission: plain(&entry.permission),
                 standing: standing(&histories, |_| true).unwrap_or(Standing::PartlyTested),
                 history,
                 defects,
