@@ -27,12 +27,15 @@ const QUOTED_CHARACTERS: usize = 300;
 /// Why nothing was published.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages say it")]
+#[non_exhaustive]
 pub enum PublishError {
     #[error(
         "keyless signing needs an identity: set {TOKEN_VARIABLE}, \
          or on GitHub Actions give the job the permission `id-token: write`"
     )]
     NoToken,
+    #[error("this job was given no identity; on GitHub Actions it needs `id-token: write` ({0})")]
+    CiToken(String),
     #[error("the identity token cannot be used: {0}")]
     Token(String),
     #[error("the log could not be reached: {0}")]
@@ -86,7 +89,7 @@ pub async fn identity_token() -> Result<String, PublishError> {
         _ => match IdentityToken::detect_ambient().await {
             Ok(Some(token)) => Ok(token.expose_secret().to_owned()),
             Ok(None) => Err(PublishError::NoToken),
-            Err(error) => Err(PublishError::Token(causes(&error))),
+            Err(error) => Err(PublishError::CiToken(causes(&error))),
         },
     }
 }

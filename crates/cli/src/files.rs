@@ -26,6 +26,16 @@ pub(crate) fn read(path: &Path, limit: usize) -> anyhow::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Reads the file given to `--key`. Its name goes into messages, so a key pasted in its place
+/// must stop here. The flag takes values that start with a hyphen, or clap would quote that key.
+pub(crate) fn read_key(path: &Path) -> anyhow::Result<Vec<u8>> {
+    ensure!(
+        !path.to_string_lossy().contains("-----BEGIN"),
+        "--key takes the name of a file, never the key itself"
+    );
+    read(path, counterfoil_attest::MAX_KEY_BYTES)
+}
+
 /// Reads a text file as an editor saved it: UTF-8, or UTF-16 with a byte-order mark.
 pub(crate) fn read_text(path: &Path, limit: usize) -> anyhow::Result<String> {
     let bytes = read(path, limit)?;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use counterfoil_attest::{Identity, MAX_KEY_BYTES, MAX_ROOT_BYTES, PublicKey, TrustedRoot};
+use counterfoil_attest::{Identity, MAX_ROOT_BYTES, PublicKey, TrustedRoot};
 use counterfoil_verify::{
     Chain, Conclusion, DEFAULT_MAX_LEDGERS, Policy, Progress, Source, Verification, Verifier, Via,
     find_records,
@@ -17,7 +17,7 @@ use crate::{files, terminal};
 #[derive(clap::Args, Clone)]
 pub(crate) struct VerifyArgs {
     /// Require a signature by this public key; repeat to accept any of several
-    #[arg(long, value_name = "NAME.pub")]
+    #[arg(long, value_name = "NAME.pub", allow_hyphen_values = true)]
     key: Vec<PathBuf>,
     /// Require a keyless signature by this email address or workflow URL
     #[arg(long, value_name = "SUBJECT", requires = "issuer")]
@@ -60,7 +60,7 @@ impl VerifyArgs {
         policy.max_ledgers = self.max_ledgers;
         let signers = &mut policy.signers;
         for path in &self.key {
-            let key = PublicKey::from_pem(&files::read(path, MAX_KEY_BYTES)?);
+            let key = PublicKey::from_pem(&files::read_key(path)?);
             signers
                 .keys
                 .push(key.with_context(|| path.display().to_string())?);

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use counterfoil_attest::{
-    Bundle, CheckError, Log, MAX_BUNDLE_BYTES, MAX_KEY_BYTES, PUBLIC_FULCIO, PUBLIC_REKOR,
-    Predicate, PrivateKey, Trust,
+    Bundle, CheckError, Log, MAX_BUNDLE_BYTES, PUBLIC_FULCIO, PUBLIC_REKOR, Predicate, PrivateKey,
+    Trust,
 };
 use counterfoil_checks::{channel, open_payments};
 use counterfoil_record::{Document, MAX_RECORD_BYTES, Record};
@@ -24,7 +24,12 @@ pub(crate) struct Args {
     /// The record to sign; NAME.json gets NAME.sigstore.json
     record: PathBuf,
     /// Sign with this private key, from `counterfoil keygen`
-    #[arg(long, value_name = "NAME.key", group = "signer")]
+    #[arg(
+        long,
+        value_name = "NAME.key",
+        group = "signer",
+        allow_hyphen_values = true
+    )]
     key: Option<PathBuf>,
     /// Sign as the identity in SIGSTORE_ID_TOKEN, or as this CI job; always logged
     #[arg(long, group = "signer")]
@@ -110,12 +115,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
 }
 
 fn read_key(path: &Path) -> anyhow::Result<PrivateKey> {
-    // Every message below names the path, so a key pasted in its place must stop here.
-    ensure!(
-        !path.to_string_lossy().contains("PRIVATE KEY-----"),
-        "--key takes the name of a file, never the key itself"
-    );
-    PrivateKey::from_pem(&files::read(path, MAX_KEY_BYTES)?)
+    PrivateKey::from_pem(&files::read_key(path)?)
         .with_context(|| format!("cannot sign with {}", path.display()))
 }
 

@@ -34,6 +34,9 @@ const JOB_CREDENTIALS: [&str; 6] = [
     counterfoil_attest::TOKEN_VARIABLE,
 ];
 
+/// GitHub drops a longer job summary.
+const MAX_SUMMARY_BYTES: usize = 1 << 20;
+
 /// The exit code is the run's, unless the record is refuted or could not be signed.
 pub(crate) async fn run() -> anyhow::Result<Exit> {
     let inputs = Inputs::read()?;
@@ -190,7 +193,11 @@ fn write_renderings(verification: &Verification, command: &str) -> anyhow::Resul
         let path = verification.path().with_extension(extension);
         files::replace(&path, content.as_bytes())?;
     }
-    append("GITHUB_STEP_SUMMARY", page.markdown())
+    let summary = match page.markdown().len() {
+        ..MAX_SUMMARY_BYTES => page,
+        _ => brief_page(verification, command),
+    };
+    append("GITHUB_STEP_SUMMARY", summary.markdown())
 }
 
 async fn comment(
