@@ -2,7 +2,7 @@
 //
 //   node instance.js TRUSTED_ROOT_FILE
 //
-// Writes the instance's trusted root, prints its URL, and serves until stdin closes.
+// Writes the instance's trusted root, prints its URL, and serves until it is stopped.
 import { createHash, generateKeyPairSync } from "node:crypto";
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
@@ -80,4 +80,3 @@ const root = {
 };
 writeFileSync(process.argv[2], JSON.stringify(root));
 console.log(url);
-process.stdin.on("end", () => process.exit()).resume();

@@ -1,6 +1,7 @@
 //! Committed files that are made from the code. `REGENERATE=1 cargo test generated` writes them.
 
 use counterfoil_record::Record;
+use counterfoil_report::{Disclosure, Findings};
 
 use crate::support::{Desk, repository};
 
@@ -35,4 +36,6 @@ fn the_schemas() {
     schema_is_current("verify", schemars::schema_for!(counterfoil_verify::Report));
     let predicate = schemars::schema_for!(counterfoil_attest::Predicate);
     schema_is_current("predicate", predicate);
+    schema_is_current("findings", Findings::json_schema());
+    schema_is_current("disclosure", Disclosure::json_schema());
 }

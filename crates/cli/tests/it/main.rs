@@ -1,5 +1,6 @@
 //! Tests that run the `counterfoil` binary as a user would.
 
+mod action;
 mod catalogue;
 mod channel;
 mod completions;
@@ -9,13 +10,14 @@ mod facilitator;
 mod faults;
 mod field_reports;
 mod generated;
-mod keygen;
 mod mcp;
 mod official_x402;
+mod publishing;
 mod retry;
 mod sandbox;
 mod secrets;
 mod settlement;
+mod signing;
 mod support;
 mod wallet;
 mod x402;

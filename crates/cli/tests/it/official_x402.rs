@@ -3,12 +3,11 @@
 //! `docs/sdk-departures.md` explains each note and failure that is pinned here.
 
 use std::collections::BTreeMap;
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 
 use serde_json::Value;
 
-use crate::support::{Output, World, repository};
+use crate::support::{Output, Peer, World, repository};
 
 /// The official facilitator's reasons, and the probes that get each. `invalid_payload` is our
 /// script's answer where the SDK throws.
@@ -32,32 +31,6 @@ const REASONS: [&str; 18] = [
     "wrong_operation: classic-payment other-host-function two-operations",
     "wrong_recipient: other-recipient",
 ];
-
-/// A server that runs until it is dropped.
-struct Peer {
-    process: Child,
-    url: String,
-}
-
-impl Peer {
-    fn start(command: &mut Command) -> Self {
-        let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
-        let mut line = String::new();
-        let mut output = BufReader::new(process.stdout.as_mut().unwrap());
-        output.read_line(&mut line).unwrap();
-        let url = line.trim().to_owned();
-        let peer = Self { process, url };
-        assert!(peer.url.starts_with("http://127.0.0.1:"), "{line:?}");
-        peer
-    }
-}
-
-impl Drop for Peer {
-    fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
-    }
-}
 
 fn node(world: &World, script: &str) -> Command {
     let mut command = world.program("node");

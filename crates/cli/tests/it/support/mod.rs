@@ -1,5 +1,6 @@
 //! Running the binary in a scratch folder, with no inherited settings.
 
+mod peer;
 pub(crate) mod proxy;
 mod world;
 
@@ -9,6 +10,7 @@ use std::process::{Command, Stdio};
 use serde_json::Value;
 use tempfile::TempDir;
 
+pub(crate) use self::peer::Peer;
 pub(crate) use self::world::World;
 
 /// The repository's root.
