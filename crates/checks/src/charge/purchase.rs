@@ -2,9 +2,12 @@
 
 use counterfoil_record::{ErrorKind, Exchange, Payment, Response};
 use counterfoil_wire::mpp::{ChargePayload, Credential, ProblemCode};
+use counterfoil_wire::stellar::base_address;
 use stellar_xdr::ScAddress;
 
-use super::offer::{AFTER_PURCHASE, not_applicable, offer_for, offer_in, otherwise_sound};
+use super::offer::{
+    AFTER_PURCHASE, Flow, not_applicable, offer_for, offer_in, otherwise_sound, purchase,
+};
 use super::{SUITES, probe};
 use crate::case::Case;
 use crate::chain::Settled;
@@ -101,7 +104,12 @@ fn not_served(case: &Case<'_>, payment: &Payment) -> Ruling {
     let (status, reason) = (response.status, stated_reason(response));
     let code = problem_of(response).and_then(|it| it.code());
     let verdict = Verdict::fail(format!("a valid payment got {status} ({reason})"));
-    if let ScAddress::MuxedAccount(_) = offer_for(case, payment)?.terms.recipient {
+    let offer = offer_for(case, payment)?;
+    if offer.flow == Flow::Sponsored && base_address(&offer.terms.recipient) == case.payer()? {
+        let detail = "the payer is the seller's own recipient, and a sponsor must refuse to pay itself; use another key";
+        return Err(Verdict::error(ErrorKind::Configuration, detail));
+    }
+    if let ScAddress::MuxedAccount(_) = offer.terms.recipient {
         let cause = "the official SDK cannot verify a payment to a muxed recipient (D27)";
         return Ok(verdict.versus("2xx", status).and(cause));
     }
@@ -118,11 +126,20 @@ fn not_served(case: &Case<'_>, payment: &Payment) -> Ruling {
 fn charged_without_service(case: &Case<'_>, payment: &Payment, settled: &Settled<'_>) -> Ruling {
     let hash = &settled.stored.tx_hash;
     let sendings = case.sendings(payment);
+    let settled_in = |it: Verdict| it.and(format!("the payment settled in {hash}"));
     for exchange in &sendings {
         answer_to_settled(exchange, hash)?;
     }
     let last = sendings.last().ok_or_else(Verdict::unprobed)?;
     let status = response(last)?.status;
+    if (300..400).contains(&status) {
+        answer(last).map_err(settled_in)?;
+    }
+    // A charge settles before the handler runs, and no clause spares a request that is itself wrong.
+    if matches!(status, 400 | 404 | 405 | 415 | 422) && purchase(case).is_err() {
+        let detail = format!("the paid request got {status}; check the URL, --method and --body");
+        return Err(settled_in(Verdict::error(ErrorKind::Configuration, detail)));
+    }
     if is_push(last) {
         // The buyer still holds the proof, so an outage has not cost it the payment.
         let kept = format!("the payment in {hash} can be presented again");

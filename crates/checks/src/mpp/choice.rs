@@ -1,6 +1,6 @@
 //! Which of a 402's challenges a run is about. Probes and judges must agree on that.
 
-use counterfoil_record::{Exchange, Headers, SkipKind, Suite};
+use counterfoil_record::{ErrorKind, Exchange, Headers, Suite};
 use counterfoil_wire::mpp::{self, Challenge, ChallengeError};
 use counterfoil_wire::stellar::Network;
 use serde_json::Value;
@@ -39,7 +39,7 @@ pub(crate) fn chosen_in(case: &Case<'_>, exchange: &Exchange) -> Result<Challeng
             _ => (mpp::CHANNEL, Suite::MppChannel),
         };
         let reason = format!("the target offers no stellar {}", intent(suite));
-        let verdict = Verdict::skip(SkipKind::Unsupported, reason);
+        let verdict = Verdict::error(ErrorKind::Configuration, reason);
         match chosen(headers, command, case.network()) {
             Some(_) => verdict.and(format!("it offers a {other}: run `counterfoil {command}`")),
             None => verdict,

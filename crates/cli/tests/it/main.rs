@@ -3,6 +3,7 @@
 mod action;
 mod catalogue;
 mod channel;
+mod charge;
 mod completions;
 mod dashboard;
 mod demo;

@@ -9,14 +9,14 @@ use counterfoil_checks::charge::{Flow, Offer};
 use counterfoil_checks::mpp::time_left;
 use counterfoil_wire::authorization::{
     Transfer, envelope, invoke_transaction, sign_entry, sign_envelope, sponsored_transaction,
+    valid_until,
 };
 use counterfoil_wire::mpp::{
     ChargePayload, Credential, PushType, last_ledger, payer_did, push_message,
 };
 use counterfoil_wire::stellar::{Keypair, Network};
 use stellar_xdr::{
-    AccountEntry, Preconditions, ScAddress, SorobanAuthorizationEntry, TimeBounds, TimePoint,
-    Transaction, TransactionEnvelope,
+    AccountEntry, ScAddress, SorobanAuthorizationEntry, Transaction, TransactionEnvelope,
 };
 
 use crate::halt::{Halt, Step};
@@ -54,7 +54,7 @@ pub(super) struct Order {
     pub(super) flow: Flow,
     pub(super) signer: Keypair,
     pub(super) transfer: Transfer,
-    /// The time bound of a transaction that the signer pays for.
+    /// The transaction's time bound. The official buyer sets one even for a sponsor.
     pub(super) max_time: Option<DateTime<Utc>>,
     pub(super) lifetime: u32,
 }
@@ -247,24 +247,20 @@ impl<'a> Buyer<'a> {
     async fn unpriced(&self, authorized: &Authorized) -> Step<(Transaction, Option<AccountEntry>)> {
         let Authorized { order, entries, .. } = authorized;
         let (call, entries) = (order.transfer.to_call(), entries.clone());
+        let bounded = |transaction| match order.max_time {
+            Some(max_time) => valid_until(transaction, max_time.timestamp()),
+            None => transaction,
+        };
         if order.flow == Flow::Sponsored {
-            return Ok((sponsored_transaction(call, entries), None));
+            return Ok((bounded(sponsored_transaction(call, entries)), None));
         }
         let address = order.signer.address();
         let account = self.session.rpc()?.account(&address).await?;
         let account =
             account.ok_or_else(|| Halt::setup(format!("the account {address} does not exist")))?;
         let sequence = account.seq_num.0.saturating_add(1);
-        let mut transaction =
-            invoke_transaction(order.signer.muxed_account(), sequence, call, entries);
-        if let Some(max_time) = order.max_time {
-            transaction.cond = Preconditions::Time(TimeBounds {
-                min_time: TimePoint(0),
-                // Zero would mean for ever.
-                max_time: TimePoint(max_time.timestamp().max(1).unsigned_abs()),
-            });
-        }
-        Ok((transaction, Some(account)))
+        let transaction = invoke_transaction(order.signer.muxed_account(), sequence, call, entries);
+        Ok((bounded(transaction), Some(account)))
     }
 }
 

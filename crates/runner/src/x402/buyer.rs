@@ -2,14 +2,12 @@
 
 use chrono::Utc;
 use counterfoil_checks::x402::{Offer, failed_at_settlement, probe};
-use counterfoil_wire::authorization::{Transfer, envelope, sponsored_transaction};
+use counterfoil_wire::authorization::{Transfer, envelope, sponsored_transaction, valid_until};
 use counterfoil_wire::stellar::{Keypair, random_bytes};
 use counterfoil_wire::x402::{
     PAYMENT_SIGNATURE, Payment, Requirements, encode_header, payment_identifier,
 };
-use stellar_xdr::{
-    Preconditions, ScAddress, TimeBounds, TimePoint, Transaction, TransactionEnvelope,
-};
+use stellar_xdr::{ScAddress, Transaction, TransactionEnvelope};
 
 use super::offer_in;
 use crate::halt::{Halt, Step};
@@ -166,14 +164,8 @@ pub(crate) fn envelope_under(
         .as_f64()
         .unwrap_or_default()
         .ceil() as u32;
-    let bounds = TimeBounds {
-        min_time: TimePoint(0),
-        max_time: TimePoint(Utc::now().timestamp() as u64 + u64::from(seconds)),
-    };
-    envelope(Transaction {
-        cond: Preconditions::Time(bounds),
-        ..transaction
-    })
+    let max_time = Utc::now().timestamp() + i64::from(seconds);
+    envelope(valid_until(transaction, max_time))
 }
 
 pub(super) fn settlement_failed(answer: &Answer) -> bool {

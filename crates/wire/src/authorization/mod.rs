@@ -11,6 +11,6 @@ pub use entry::{
 };
 pub use transaction::{
     BASE_FEE, envelope, inner_transaction, invoke_operation, invoke_transaction, sign_envelope,
-    single_call, sponsored_transaction, transaction, transaction_hash, with_resources,
+    single_call, sponsored_transaction, transaction, transaction_hash, valid_until, with_resources,
 };
 pub use transfer::{NotATransfer, Transfer, contract_call};

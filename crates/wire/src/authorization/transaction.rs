@@ -4,7 +4,8 @@ use stellar_xdr::{
     DecoratedSignature, FeeBumpTransactionInnerTx, HostFunction, InvokeContractArgs,
     InvokeHostFunctionOp, Memo, MuxedAccount, Operation, OperationBody, Preconditions,
     SequenceNumber, Signature, SignatureHint, SorobanAuthorizationEntry, SorobanTransactionData,
-    Transaction, TransactionEnvelope, TransactionExt, TransactionV1Envelope, Uint256, VecM,
+    TimeBounds, TimePoint, Transaction, TransactionEnvelope, TransactionExt, TransactionV1Envelope,
+    Uint256, VecM,
 };
 
 use crate::stellar::{Keypair, Network};
@@ -76,6 +77,19 @@ pub fn with_resources(
     transaction.fee = resource_fee.saturating_add(inclusion_fee);
     transaction.ext = TransactionExt::V1(data);
     transaction
+}
+
+/// Bounds a transaction by the last close time, in Unix seconds, at which it is valid.
+pub fn valid_until(transaction: Transaction, max_time: i64) -> Transaction {
+    let bounds = TimeBounds {
+        min_time: TimePoint(0),
+        // Zero would mean for ever.
+        max_time: TimePoint(max_time.max(1).unsigned_abs()),
+    };
+    Transaction {
+        cond: Preconditions::Time(bounds),
+        ..transaction
+    }
 }
 
 /// An envelope with no signatures.

@@ -4,14 +4,10 @@ mod bad_input;
 
 use serde_json::Value;
 
-use crate::support::{Output, World};
+use crate::support::{Output, World, record};
 
 fn test(world: &World, target: &str, flags: &[&str]) -> Output {
     world.test("facilitator", target, flags)
-}
-
-fn record(world: &World, run: &Output) -> Value {
-    world.read_json(run.json()["record"].as_str().unwrap())
 }
 
 #[test]

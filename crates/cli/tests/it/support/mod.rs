@@ -2,6 +2,7 @@
 
 mod peer;
 pub(crate) mod proxy;
+mod target;
 mod world;
 
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 pub(crate) use self::peer::Peer;
+pub(crate) use self::target::{Target, record, undecided};
 pub(crate) use self::world::World;
 
 /// The repository's root.

@@ -5,16 +5,12 @@ mod output;
 mod safety;
 mod verdicts;
 
-use std::sync::{Arc, Mutex};
-
-use axum::Router;
-use axum::extract::Request;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::Value;
 
-use crate::support::{Output, World, serve};
+use crate::support::{Target, World, record, undecided};
 
 const PAYMENT: &str = "payment-signature";
 
@@ -30,42 +26,10 @@ fn ask(challenge: &Value) -> Response {
     (StatusCode::PAYMENT_REQUIRED, [("payment-required", header)]).into_response()
 }
 
-/// A target that answers as a test says, and keeps the headers it was sent.
-struct Target {
-    url: String,
-    requests: Arc<Mutex<Vec<axum::http::HeaderMap>>>,
-}
-
 impl Target {
-    /// `answer` is told whether the request carries a payment.
-    fn new(answer: impl Fn(bool) -> Response + Clone + Send + Sync + 'static) -> Self {
-        let requests = Arc::<Mutex<Vec<_>>>::default();
-        let seen = Arc::clone(&requests);
-        let url = serve(Router::new().fallback(move |request: Request| {
-            seen.lock().unwrap().push(request.headers().clone());
-            std::future::ready(answer(request.headers().contains_key(PAYMENT)))
-        }));
-        Self { url, requests }
-    }
-
     fn asking(challenge: Value) -> Self {
         Self::new(move |_| ask(&challenge))
     }
-}
-
-/// The record that a run wrote.
-fn record(world: &World, run: &Output) -> Value {
-    world.read_json(run.json()["record"].as_str().unwrap())
-}
-
-/// Asserts that a run ended with no verdict, accusing nobody.
-#[track_caller]
-fn undecided(run: Output, id: &str, kind: &str, cause: &str) -> Output {
-    let run = run.exits(2).judges(id, "ERROR", cause);
-    assert_eq!(run.row(id)["errorKind"], kind);
-    assert_eq!(run.json()["failed"], 0, "{}", run.stdout);
-    assert_eq!(run.json()["outcome"], "no-verdict");
-    run
 }
 
 #[test]
