@@ -38,11 +38,9 @@ fn main() -> ExitCode {
 }
 
 fn run() -> anyhow::Result<Exit> {
-    let mut cli = Cli::parse();
+    let cli = Cli::parse();
     if cli.command.as_ref().is_some_and(Command::reads_dotenv) {
-        // Flags take defaults from variables, so they are read again.
         environment::load_dotenv()?;
-        cli = Cli::parse();
     }
     if cli.command.is_none() && !dashboard::is_possible() {
         terminal::print(Cli::command().render_help());

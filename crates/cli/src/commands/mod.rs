@@ -82,8 +82,7 @@ impl Command {
         }
     }
 
-    /// Only commands that use keys read `.env`. Those that judge evidence never
-    /// do: a `.env` in a stranger's folder must not choose whom they trust.
+    /// Only commands that use keys read `.env`. `mcp` does so itself, once it is in its folder.
     pub(crate) fn reads_dotenv(&self) -> bool {
         matches!(self, Self::Suite(_) | Self::Wallet(_))
     }

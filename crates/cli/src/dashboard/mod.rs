@@ -29,7 +29,7 @@ use tokio::sync::Mutex;
 
 use self::screen::{Move, Screen};
 use self::widgets::{ACCENT, FAINT, PLAIN, STRONG, Sheet, span};
-use crate::environment::{consult_dotenv, variable};
+use crate::environment::{load_dotenv, variable};
 use crate::exit::Exit;
 use crate::runs::{Turns, interruption, rpc_url};
 use crate::terminal;
@@ -52,7 +52,7 @@ pub(crate) fn is_possible() -> bool {
 }
 
 pub(crate) async fn run() -> anyhow::Result<Exit> {
-    consult_dotenv()?;
+    load_dotenv()?;
     let session = Arc::new(Session::default());
     let interrupted = interruption()?;
     let mut stack: Vec<Box<dyn Screen>> = vec![Box::new(home::Home::new(session.clone()))];

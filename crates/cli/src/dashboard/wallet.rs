@@ -14,7 +14,7 @@ use super::widgets::{BAD, Browser, FAINT, Field, Form, PLAIN, STRONG, Sheet, spa
 use super::{default_rpc, rpc_name};
 use crate::commands::wallet::Payer;
 use crate::commands::wallet::status::{Row, rows};
-use crate::environment::{consult_dotenv, dotenv_path, variable};
+use crate::environment::{dotenv_path, load_dotenv, variable};
 use crate::runs::rpc_url;
 use crate::runs::settings::commitment_key;
 use crate::terminal::quoted;
@@ -139,7 +139,7 @@ impl Screen for Wallets {
 
     fn update(&mut self) -> Move {
         let read = async {
-            consult_dotenv()?;
+            load_dotenv()?;
             Ok(rows(&Payer::ALL, &default_rpc()?).await)
         };
         match self.reading.get_or_insert_with(|| Job::start(read)).take() {
@@ -160,7 +160,7 @@ fn channel_questions() -> Questions {
     let fields = vec![
         Field::value("Seller", "to", "The account that the channel pays.")
             .or(variable("MPP_RECIPIENT").unwrap_or("G…".into())),
-        Field::value("Deposit", "deposit", "In whole tokens, from the mpp-charge payer.").or("5"),
+        Field::value("Deposit", "deposit", "In whole tokens, from the mpp-charge payer.").holding("5"),
         Field::value("Token", "token", "usdc, xlm, or a token's contract address.").or("usdc"),
         Field::switch("Disposable", "disposable", "Name it as the channel that a run may close."),
     ];

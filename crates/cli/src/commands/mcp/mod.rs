@@ -21,7 +21,7 @@ use rmcp::service::ServerInitializeError;
 
 use self::limits::{Limits, Site};
 use self::server::Server;
-use crate::environment::{consult_dotenv, inherited, variable};
+use crate::environment::{inherited, load_dotenv, variable};
 use crate::exit::Exit;
 use crate::runs::{CapArgs, FOLDER, Turns, interruption, rpc_url};
 use crate::terminal;
@@ -88,7 +88,7 @@ fn limits(args: Args) -> anyhow::Result<Limits> {
         let listed = folder.read_dir();
         listed.with_context(|| format!("--allow-read {}", folder.display()))?;
     }
-    consult_dotenv()?;
+    load_dotenv()?;
     let is_on = |value: Option<String>| value.as_deref() == Some("1");
     let destructive = args.allow_destructive || is_on(inherited(OPT_IN));
     if !destructive && is_on(variable(OPT_IN)) {

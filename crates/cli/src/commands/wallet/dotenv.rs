@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 
-use crate::environment::{MAX_DOTENV_BYTES, dotenv_path, variable};
+use crate::environment::{MAX_DOTENV_BYTES, dotenv_path, inherited};
 use crate::{files, terminal};
 
 /// A variable to be set.
@@ -49,7 +49,7 @@ pub(super) fn save(settings: &[Setting]) -> anyhow::Result<PathBuf> {
     };
     for setting in settings {
         let name = setting.name;
-        if variable(name).is_some_and(|live| Some(live) != value(&text, name)) {
+        if inherited(name).is_some_and(|live| Some(live) != value(&text, name)) {
             terminal::note(format!(
                 "warning: {name} is set in this shell, which overrides the file"
             ));

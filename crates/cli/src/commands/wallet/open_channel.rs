@@ -14,14 +14,9 @@ use crate::terminal::{note, print, print_json, quoted_path};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// The seller's account, which the channel pays
-    #[arg(
-        long,
-        value_name = "G...",
-        env = "MPP_RECIPIENT",
-        hide_env_values = true
-    )]
-    to: String,
+    /// The seller's account, which the channel pays [default: MPP_RECIPIENT]
+    #[arg(long, value_name = "G...")]
+    to: Option<String>,
     /// usdc, xlm, or a token's contract address
     #[arg(long, default_value = "usdc")]
     token: String,
@@ -40,10 +35,12 @@ pub(super) struct Args {
 }
 
 pub(super) async fn run(args: Args, shared: &Shared) -> anyhow::Result<Exit> {
+    let to = args.to.or_else(|| variable("MPP_RECIPIENT"));
+    let to = to.context("name the seller with --to, or set MPP_RECIPIENT")?;
     // Parsed here and not by clap, whose message would repeat a secret pasted by mistake.
-    let recipient = parse_address(args.to.trim()).ok();
+    let recipient = parse_address(to.trim()).ok();
     let recipient = recipient
-        .filter(|_| !args.to.trim().starts_with('M'))
+        .filter(|_| !to.trim().starts_with('M'))
         .context("--to must be an account (G...) or a contract (C...)")?;
     let token = match args.token.to_ascii_lowercase().as_str() {
         "usdc" => Network::Testnet.usdc(),
