@@ -93,7 +93,17 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
              In another terminal, with these funded throwaway keys:\n",
             faults.len()
         ));
-        for (name, value) in fixtures.env() {
+        let mut variables = fixtures.env();
+        // With these, seal, verify and report need no flags in that terminal.
+        variables.remove("WASIT_RPC_URL");
+        for (name, value) in [
+            ("COUNTERFOIL_RPC_URL", sandbox.rpc_url()),
+            ("COUNTERFOIL_ARCHIVE_URL", sandbox.archive_url()),
+            ("COUNTERFOIL_TRUST_VALIDATOR", sandbox.validator()),
+        ] {
+            variables.insert(name.to_owned(), value.to_owned());
+        }
+        for (name, value) in variables {
             terminal::print(format!("  export {name}={}", quoted(&value)));
         }
         for name in ["x402", "x402-never-settles"] {

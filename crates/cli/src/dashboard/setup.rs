@@ -93,6 +93,9 @@ fn question(config: &Config, forecast: &Forecast) -> Sheet {
             let most = amount(price.saturating_mul(payments.into()), asset);
             sheet.field("Price", amount(*price, asset));
             sheet.styled_field("At most", format!("{most}: {times}"), STRONG);
+            if symbol(asset).is_none() {
+                sheet.field("Token", asset);
+            }
         }
         None => sheet.styled_field("At most", times, STRONG),
     }
@@ -100,18 +103,25 @@ fn question(config: &Config, forecast: &Forecast) -> Sheet {
         sheet.styled_field("Cannot pay", problem, DOUBTFUL);
     }
     sheet.gap();
-    let fees = "Helper accounts and fees also take a little of the payer's test XLM.";
+    let fees = "Fees and any helper accounts also take a little of the payer's test XLM.";
     sheet.text(fees, FAINT);
     sheet
 }
 
 /// Only the decimals of USDC and XLM are known without asking the chain.
 fn amount(units: i128, asset: &str) -> String {
-    match asset {
-        _ if asset == Network::Testnet.usdc() => format!("{} USDC", to_decimal(units)),
-        _ if asset == Network::Testnet.xlm() => format!("{} XLM", to_decimal(units)),
-        _ => format!("{units} base units of {asset}"),
+    match symbol(asset) {
+        Some(symbol) => format!("{} {symbol}", to_decimal(units)),
+        None => format!("{units} base units"),
     }
+}
+
+fn symbol(asset: &str) -> Option<&'static str> {
+    let known = [
+        (Network::Testnet.usdc(), "USDC"),
+        (Network::Testnet.xlm(), "XLM"),
+    ];
+    known.into_iter().find(|it| it.0 == asset).map(|it| it.1)
 }
 
 #[rustfmt::skip]

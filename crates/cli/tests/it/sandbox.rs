@@ -41,3 +41,38 @@ fn its_one_line_is_enough_to_run_a_suite_and_it_stops_cleanly() {
     assert!(text("/asset").starts_with("CBIELTK6"));
     assert_eq!(ready["targets"].as_object().unwrap().len(), 5);
 }
+
+#[test]
+fn with_the_lines_that_it_prints_no_later_command_needs_a_flag() {
+    let mut desk = Desk::new();
+    let mut command = desk.command(&["sandbox"]);
+    let mut sandbox = command.stdout(Stdio::piped()).spawn().unwrap();
+    let lines = BufReader::new(sandbox.stdout.take().unwrap()).lines();
+    let mut target = String::new();
+    for line in lines.map(Result::unwrap) {
+        if let Some((name, value)) = line
+            .strip_prefix("  export ")
+            .and_then(|it| it.split_once('='))
+        {
+            desk.set(name, value.trim_matches('\''));
+        } else if let Some(url) = line.strip_prefix("x402 ") {
+            target = url.trim().to_owned();
+        } else if line.starts_with("Ctrl-C") {
+            break;
+        }
+    }
+    let outputs = [
+        &[
+            "test", "--only", "X402-06", "--out", "run.json", "--target", &target,
+        ][..],
+        &["verify", "run.json"],
+        &["seal", "run.json", "--wait"],
+        &["verify", "run.json", "--offline"],
+    ]
+    .map(|args| desk.run(args));
+    kill_process(Pid::from_child(&sandbox), Signal::INT).unwrap();
+    sandbox.wait().unwrap();
+    for output in outputs {
+        output.exits(0);
+    }
+}

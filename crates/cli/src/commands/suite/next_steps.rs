@@ -15,6 +15,11 @@ use crate::terminal::{quoted, quoted_path};
 const RETENTION: TimeDelta = TimeDelta::days(7);
 
 pub(super) async fn after(Finished { record, path }: &Finished, rpc_url: Option<&str>) -> String {
+    let summary = &record.summary;
+    if summary.passed + summary.warned + summary.failed == 0 {
+        // No check has a verdict, so there is nothing worth signing.
+        return format!("Record: {}", quoted_path(path));
+    }
     let sandbox = match rpc_url.filter(|_| record.run.sandbox) {
         Some(url) => sandbox_at(url).await,
         None => None,
