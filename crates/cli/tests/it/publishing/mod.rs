@@ -1,5 +1,6 @@
 //! `report` and `findings`, on records of real runs.
 
+mod examples;
 mod findings;
 mod hostile_text;
 mod report;
