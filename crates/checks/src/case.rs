@@ -130,6 +130,12 @@ impl<'r> Case<'r> {
             .collect()
     }
 
+    /// The requests of any check that were sent after this one. None is cited.
+    pub(crate) fn later_than(&self, exchange: &Exchange) -> impl Iterator<Item = &'r Exchange> {
+        let all = self.record().exchanges.iter();
+        all.skip_while(|it| it.id != exchange.id).skip(1)
+    }
+
     /// The exchange whose terms a payment answers.
     pub(crate) fn challenge_of(&self, payment: &Payment) -> Result<&'r Exchange, Verdict> {
         let exchange = self.record().exchange(&payment.challenge);

@@ -9,6 +9,7 @@ use super::probe;
 use crate::case::Case;
 use crate::refusal::{answer, response};
 use crate::verdict::{Verdict, quote};
+use crate::x402::is_internal_error;
 
 /// One of the two endpoints that take a payment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,9 +58,8 @@ pub fn refused_to_settle(exchange: &Exchange) -> bool {
 /// RPC is down. The official SDK does so with status 200.
 pub fn may_be_outage(exchange: &Exchange) -> bool {
     Reply::of(exchange).is_ok_and(|it| {
-        let unexpected = ["unexpected_verify_error", "unexpected_settle_error"];
         it.decision() != Some(true)
-            && (it.status >= 500 || it.reason().is_some_and(|it| unexpected.contains(&it)))
+            && (it.status >= 500 || it.reason().is_some_and(is_internal_error))
     })
 }
 
@@ -70,8 +70,7 @@ pub(super) fn reply_to_bad(case: &Case<'_>, exchange: &Exchange) -> Result<Reply
     if !may_be_outage(exchange) {
         return Ok(reply);
     }
-    let all = case.record().exchanges.iter();
-    let mut later = all.skip_while(|it| it.id != exchange.id);
+    let mut later = case.later_than(exchange);
     let next = later.find(|it| it.probe == probe::STILL_UP && Reply::of(it).is_ok());
     if next.is_some_and(|it| verified(case.cite(it))) {
         return Ok(reply);

@@ -11,10 +11,11 @@ mod refusals;
 mod repeats;
 mod terms;
 
-pub use offer::{NoOffer, Offer, failed_at_settlement};
+pub use offer::{NoOffer, Offer, failed_at_settlement, relays_outage};
 pub use terms::Simulation;
 
 pub(crate) use challenge::caip2_problem;
+pub(crate) use offer::is_internal_error;
 pub(crate) use purchase::is_hash;
 
 use counterfoil_record::Suite;

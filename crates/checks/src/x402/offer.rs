@@ -118,6 +118,29 @@ pub fn failed_at_settlement(headers: &Headers) -> bool {
     receipt(headers).is_some_and(|it| it.is_ok_and(|it| it["success"] == false && !is_pending(&it)))
 }
 
+/// Whether a seller relays an error inside its facilitator, which any payment may get while the
+/// facilitator's RPC is down.
+pub fn relays_outage(headers: &Headers) -> bool {
+    reason(headers).as_deref().is_some_and(is_internal_error)
+}
+
+/// Whether a reason is one of the two that the specification keeps for a facilitator's own faults.
+pub(crate) fn is_internal_error(reason: &str) -> bool {
+    matches!(
+        reason,
+        "unexpected_verify_error" | "unexpected_settle_error"
+    )
+}
+
+/// Why a seller says that it refused a payment.
+pub(super) fn reason(headers: &Headers) -> Option<String> {
+    let in_receipt = receipt(headers)
+        .and_then(Result::ok)
+        .map(|it| it["errorReason"].clone());
+    let in_challenge = || decode(challenge_header(headers)?).ok()?.remove("error");
+    Some(in_receipt.or_else(in_challenge)?.as_str()?.to_owned())
+}
+
 pub(super) fn is_pending(receipt: &Value) -> bool {
     receipt["errorReason"] == x402::SETTLEMENT_PENDING
 }

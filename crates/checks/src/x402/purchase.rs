@@ -5,8 +5,8 @@ use serde_json::Value;
 use stellar_xdr::ScAddress;
 
 use super::offer::{
-    AFTER_PURCHASE, challenge_header, decode, failed_at_settlement, is_pending, offer_in,
-    opening_offer, purchase, receipt,
+    AFTER_PURCHASE, failed_at_settlement, is_pending, offer_in, opening_offer, purchase, reason,
+    receipt,
 };
 use super::terms::payable;
 use super::{SUITES, probe};
@@ -311,19 +311,11 @@ fn reference(receipt: &Value) -> String {
 
 /// The seller's own explanation. It is shown, and never decides anything (D4).
 fn stated_reason(exchange: &Exchange) -> String {
-    let reason = exchange.response.as_ref().and_then(|response| {
-        let in_receipt = receipt(&response.headers)
-            .and_then(Result::ok)
-            .map(|it| it["errorReason"].clone());
-        let in_challenge = || {
-            decode(challenge_header(&response.headers)?)
-                .ok()?
-                .remove("error")
-        };
-        in_receipt.or_else(in_challenge)
-    });
-    reason
+    let stated = exchange
+        .response
         .as_ref()
-        .and_then(Value::as_str)
+        .and_then(|it| reason(&it.headers));
+    stated
+        .as_deref()
         .map_or("no reason given".to_owned(), quote)
 }

@@ -1,8 +1,8 @@
 //! X402-07, -09 to -11, -30 and -31: payments that are wrong in one way are refused.
 
-use counterfoil_record::{Exchange, SkipKind};
+use counterfoil_record::{ErrorKind, Exchange, SkipKind};
 
-use super::offer::{AFTER_PURCHASE, purchase};
+use super::offer::{AFTER_PURCHASE, purchase, relays_outage};
 use super::{SUITES, probe};
 use crate::case::Case;
 use crate::chain::Fate;
@@ -80,7 +80,7 @@ fn expired(case: &Case<'_>) -> Ruling {
     purchase(case)?;
     let what = "an expired payment";
     let (_, exchange) = case.not_taken(probe::EXPIRED, what, Exchange::served)?;
-    refusal(what, exchange)
+    refusal(case, what, exchange)
 }
 
 pub(super) const REJECTED: Check = Check {
@@ -226,12 +226,23 @@ fn edited_terms(case: &Case<'_>) -> Ruling {
 }
 
 fn refused<'r>(case: &Case<'r>, label: &str, what: &str, control: Control<'r>) -> Ruling {
-    refusal(what, case.refused(label, what, control)?)
+    refusal(case, what, case.refused(label, what, control)?)
 }
 
 /// The verdict on a request that was not served. A 5xx is the wrong status, but lost nobody money.
-pub(super) fn refusal(what: &str, exchange: &Exchange) -> Ruling {
-    Ok(match answer(exchange)?.status {
+pub(super) fn refusal(case: &Case<'_>, what: &str, exchange: &Exchange) -> Ruling {
+    let response = answer(exchange)?;
+    if relays_outage(&response.headers) {
+        let mut later = case.later_than(exchange);
+        let served = later.find(|it| it.payment.is_some() && it.served());
+        case.cite(served.ok_or_else(|| {
+            let detail = format!(
+                "{what} got an internal error of the facilitator's, and no later payment was served, so it may have been down; X402-26 makes one"
+            );
+            Verdict::error(ErrorKind::Unreachable, detail)
+        })?);
+    }
+    Ok(match response.status {
         status @ 500.. => Verdict::warn(format!(
             "{what} was refused and no money was lost, but with {status} where 402 belongs"
         )),

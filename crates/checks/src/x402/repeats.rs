@@ -46,7 +46,7 @@ fn replay(case: &Case<'_>) -> Ruling {
         ))
         .versus("a refusal", status));
     }
-    let verdict = refusal("the replayed payment", exchange)?;
+    let verdict = refusal(case, "the replayed payment", exchange)?;
     answered_before_expiry(control.payment, exchange)?;
     Ok(verdict)
 }

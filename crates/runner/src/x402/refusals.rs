@@ -1,6 +1,6 @@
 //! Payments that are wrong in one way: X402-07 to -10, -30 and -31.
 
-use counterfoil_checks::x402::probe;
+use counterfoil_checks::x402::{probe, relays_outage};
 use counterfoil_wire::authorization::{sign_entry, sponsored_transaction};
 use counterfoil_wire::stellar::Keypair;
 use futures::FutureExt as _;
@@ -8,7 +8,7 @@ use futures::future::{BoxFuture, join_all};
 
 use super::buyer::{Buyer, Prepared, Purchase, settlement_failed};
 use crate::halt::Step;
-use crate::session::Probe;
+use crate::session::{Answer, Probe};
 use crate::tamper::{EXPIRED_BY, NO_OTHER_TOKEN, flip_entry_signature, in_other_token};
 
 pub(super) async fn probe(buyer: &Buyer<'_>, purchase: &Purchase, bystander: &Step<Keypair>) {
@@ -50,9 +50,11 @@ pub(super) async fn probe(buyer: &Buyer<'_>, purchase: &Purchase, bystander: &St
         session.attempt(it.probe.check, answer)
     };
     let answers = join_all(prepared.iter().map(&send)).await;
-    // One that got as far as settlement may only have lost its turn to another, so it goes again alone.
+    // One that got as far as settlement may only have lost its turn to another, and an internal
+    // error may come from the load on the facilitator's RPC. Those go again alone.
     for (payment, answer) in prepared.iter().zip(answers) {
-        if answer.as_ref().is_some_and(settlement_failed) {
+        let outage = |it: &Answer| it.response().is_ok_and(|it| relays_outage(&it.headers));
+        if answer.is_some_and(|it| settlement_failed(&it) || outage(&it)) {
             send(payment).await;
         }
     }

@@ -1,6 +1,7 @@
 //! `counterfoil test`. That each check passes and fails where it should is `selftest`'s to show.
 
 mod bad_input;
+mod outage;
 mod output;
 mod safety;
 mod verdicts;
