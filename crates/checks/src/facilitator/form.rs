@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use counterfoil_record::Exchange;
+
 use super::answer::{Endpoint, Reply};
 use super::supported::listed;
 use super::{SUITES, probe};
@@ -34,6 +36,15 @@ fn refusals(case: &Case<'_>) -> Ruling {
         let Ok(reply) = Reply::of(exchange) else {
             continue;
         };
+        // A 500 that the same request did not get again may have been a proxy's.
+        let is_repeat = |it: &Exchange| it.request == exchange.request;
+        let is_decided = |it| Reply::of(it).is_ok_and(|it| it.decision().is_some());
+        if reply.status >= 500
+            && reply.decision().is_none()
+            && (case.later_than(exchange)).any(|it| is_repeat(it) && is_decided(it))
+        {
+            continue;
+        }
         let path = reply.endpoint.path();
         if reply.decision() == Some(true) {
             if exchange.probe == probe::JUNK {

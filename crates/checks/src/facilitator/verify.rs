@@ -1,10 +1,10 @@
 //! FAC-02 and FAC-04 to -10: `/verify` accepts a valid payment, and no other.
 
-use counterfoil_record::{Payment, SkipKind, Status};
+use counterfoil_record::{Exchange, Payment, SkipKind, Status};
 use counterfoil_wire::authorization::inner_transaction;
 use stellar_xdr::{AccountId, ScAddress};
 
-use super::answer::{Reply, all_refused, reply_to_bad, verified};
+use super::answer::{Reply, all_refused, may_be_outage, reply_to_bad, verified};
 use super::supported::listed;
 use super::{Flaw, SUITES, probe};
 use crate::case::Case;
@@ -44,11 +44,11 @@ fn accepts(case: &Case<'_>) -> Ruling {
         return Ok(verdict.versus("nothing on chain", hash).referring_to(hash));
     }
     let (sendings, buyer) = (case.sendings(payment), case.payer()?.to_string());
-    // A request that a gateway turned away was sent again, and is not one of the two.
-    let replies = sendings
-        .iter()
-        .filter_map(|it| Some((it, Reply::of(it).ok()?)));
-    let replies: Vec<_> = replies.collect();
+    // A request that met a gateway or an internal error was sent again, and only the last stands.
+    let stands = |it: &Exchange| !may_be_outage(it) || sendings.last() == Some(&it);
+    let replies: Vec<_> = (sendings.iter().filter(|it| stands(it)))
+        .filter_map(|it| Some((it, Reply::of(it).ok()?)))
+        .collect();
     for ((exchange, reply), time) in replies.iter().zip(["first", "second"]) {
         if reply.decision() != Some(true) {
             answered_before_expiry(payment, exchange)?;

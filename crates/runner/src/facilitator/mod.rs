@@ -12,7 +12,7 @@ mod trader;
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use counterfoil_checks::WHOLE_RUN;
-use counterfoil_checks::facilitator::{Endpoint, Flaw, Listing, listing, probe};
+use counterfoil_checks::facilitator::{Endpoint, Flaw, Listing, listing, may_be_outage, probe};
 use counterfoil_record::{ErrorKind, FailureKind, RequestShape};
 use counterfoil_wire::stellar::{DECIMALS, ZERO_ACCOUNT};
 use counterfoil_wire::x402::{FacilitatorRequest, Payment, Requirements};
@@ -23,7 +23,7 @@ use url::Url;
 
 use crate::halt::{Halt, Step};
 use crate::session::{Outgoing, Probe, Session};
-use trader::Trader;
+use trader::{Trader, recorded};
 
 /// 0.01 of a token with the usual decimals.
 const DEFAULT_PRICE: i128 = 10i128.pow(DECIMALS - 2);
@@ -33,6 +33,9 @@ const TIMEOUT_SECONDS: u32 = 300;
 
 /// So many timeouts end the run, since each of the remaining probes would cost one more.
 const MAX_SILENCES: usize = 3;
+
+/// So many internal errors on a valid payment are no longer taken for chance.
+const MAX_INTERNAL_ERRORS: usize = 3;
 
 const SUPPORTED: &str = "supported";
 
@@ -87,9 +90,17 @@ async fn junk(session: &Session<'_>, listing: &Listing) -> Step {
 
 async fn verify_twice(trader: &Trader<'_>) -> Step {
     let valid = trader.valid(Probe::new("FAC-02", probe::VALID)).await?;
-    for _ in 0..2 {
+    let (mut decisions, mut errors) = (0, 0);
+    while decisions < 2 && errors < MAX_INTERNAL_ERRORS {
+        let answer = trader.offer(Endpoint::Verify, &valid).await?;
         // After a silence, asking again would only double the wait.
-        trader.offer(Endpoint::Verify, &valid).await?.response()?;
+        answer.response()?;
+        if recorded(trader.session, &answer, may_be_outage) {
+            errors += 1;
+            trader.session.pause().await;
+        } else {
+            decisions += 1;
+        }
     }
     Ok(())
 }

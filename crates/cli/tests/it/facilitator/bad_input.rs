@@ -10,6 +10,8 @@ use counterfoil_wire::stellar::Keypair;
 use super::{record, test};
 use crate::support::{Output, World, serve};
 
+const UNEXPECTED: &str = r#"{"isValid": false, "invalidReason": "unexpected_verify_error"}"#;
+
 /// What a gateway answers in the facilitator's place to the nth `POST`, or to a `GET` as 0.
 trait Gate:
     Fn(usize, &HeaderMap) -> Option<(u16, &'static str)> + Clone + Send + Sync + 'static
@@ -121,19 +123,31 @@ fn a_refusal_by_a_rate_limiter_or_in_an_outage_is_no_pass() {
 
 #[test]
 fn an_internal_error_is_a_refusal_only_while_valid_payments_pass() {
-    const UNEXPECTED: &str = r#"{"isValid": false, "invalidReason": "unexpected_verify_error"}"#;
     let (world, flags) = (World::new(), ["--only", "FAC-08", "--jobs", "1"]);
-    for (answer, status) in [((200, UNEXPECTED), "PASS"), ((500, "oops"), "FAIL")] {
+    // A 500 is tried three times where another answer is taken at once.
+    for (answer, last, status) in [((200, UNEXPECTED), 4, "PASS"), ((500, "oops"), 8, "FAIL")] {
         let down = gateway(&world, move |nth, _| (nth > 2).then_some(answer));
         no_verdict(test(&world, &down, &flags), "FAC-08", "may have been down");
         // Only the expired payment and its repeat get this answer.
-        let throws = gateway(&world, move |nth, _| matches!(nth, 3 | 4).then_some(answer));
+        let throws = gateway(&world, move |nth, _| {
+            (3..=last).contains(&nth).then_some(answer)
+        });
         test(&world, &throws, &flags).judges("FAC-08", status, "has expired");
     }
     // A fault must not hide behind one passing error.
     let blip = |nth, _: &HeaderMap| (nth == 4).then_some((200, UNEXPECTED));
     let url = gateway_to(&world, "facilitator-no-expiry-bound", blip);
     test(&world, &url, &flags).judges("FAC-08", "FAIL", "called valid");
+}
+
+#[test]
+fn one_passing_error_fails_nothing() {
+    let world = World::new();
+    for answer in [(200, UNEXPECTED), (500, "oops")] {
+        // The first two are FAC-13's junk.
+        let url = gateway(&world, move |nth, _| (nth == 3).then_some(answer));
+        test(&world, &url, &["--only", "FAC-02,FAC-13", "--strict"]).exits(0);
+    }
 }
 
 #[test]
