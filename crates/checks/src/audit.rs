@@ -1,6 +1,6 @@
 //! Whether a record agrees with itself. This needs no chain and no key.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use base64::Engine as _;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
@@ -8,11 +8,12 @@ use counterfoil_record::{Digest, Exchange, Instrument, Payment, Record, Settleme
 use counterfoil_wire::authorization::{address_credentials, transaction_hash, verify_entry};
 use counterfoil_wire::stellar::Network;
 use stellar_xdr::TransactionEnvelope;
-use url::Url;
+use url::{Origin, Url};
 
-use crate::binding::nonce;
+use crate::binding::Nonces;
 use crate::chain::{Settled, is_retirement, stored};
 use crate::envelope::{address_entries, envelope_of};
+use crate::limits::within_limits;
 use crate::sweep::{Concern, Sweep};
 use crate::verdict::quote;
 
@@ -28,6 +29,10 @@ pub struct Audit {
 /// Checks ids, digests, each payment's binding, and each settlement against its own XDR.
 pub fn audit(record: &Record) -> Audit {
     let mut audit = Audit::default();
+    if let Err(oversized) = within_limits(record) {
+        audit.unchecked.push(oversized.to_string());
+        return audit;
+    }
     if let Some(problem) = crate::retry::contradiction(record) {
         audit.contradicts(problem);
     }
@@ -38,11 +43,16 @@ pub fn audit(record: &Record) -> Audit {
         return audit;
     };
     audit.numbering(record);
+    let origin = origin(&record.run.target);
+    let marks: HashMap<_, _> = (record.payments.iter())
+        .map(|it| (it.id.as_str(), Marks::of(it, network)))
+        .collect();
     for exchange in &record.exchanges {
-        audit.exchange(record, exchange, network);
+        audit.exchange(exchange, &origin, &marks);
     }
+    let mut nonces = Nonces::of(record);
     for payment in &record.payments {
-        audit.payment(record, payment);
+        audit.payment(record, payment, &mut nonces);
     }
     let vouchers = crate::channel::contradictions(record, network);
     audit.contradictions.extend(vouchers);
@@ -56,7 +66,7 @@ pub fn audit(record: &Record) -> Audit {
 
 /// The settlements that carry a nonce derived from this record, and so belong to no other run.
 pub fn bound_settlements(record: &Record) -> Vec<&Settlement> {
-    if record.run.suite == Suite::Retry || !audit(record).contradictions.is_empty() {
+    if record.run.suite == Suite::Retry || audit(record) != Audit::default() {
         return Vec::new();
     }
     let envelopes: Vec<_> = record.payments.iter().filter_map(envelope_of).collect();
@@ -117,10 +127,14 @@ impl Audit {
         }
     }
 
-    fn exchange(&mut self, record: &Record, exchange: &Exchange, network: Network) {
+    fn exchange(
+        &mut self,
+        exchange: &Exchange,
+        target: &Option<Origin>,
+        marks: &HashMap<&str, Marks<'_>>,
+    ) {
         let id = quote(&exchange.id);
-        let origin = |url| Url::parse(url).map(|it| it.origin()).ok();
-        if origin(&exchange.request.url) != origin(&record.run.target) {
+        if origin(&exchange.request.url) != *target {
             self.contradicts(format!(
                 "exchange {id} went to another origin than the target"
             ));
@@ -135,8 +149,8 @@ impl Audit {
             ));
         }
         if let Some(paid) = &exchange.payment {
-            let payment = record.payments.iter().find(|it| it.id == *paid);
-            if !payment.is_some_and(|payment| carries(exchange, payment, network)) {
+            let marks = marks.get(paid.as_str());
+            if !marks.is_some_and(|marks| carries(exchange, marks)) {
                 self.contradicts(format!(
                     "exchange {id} does not carry payment {}",
                     quote(paid)
@@ -145,7 +159,7 @@ impl Audit {
         }
     }
 
-    fn payment(&mut self, record: &Record, payment: &Payment) {
+    fn payment(&mut self, record: &Record, payment: &Payment, nonces: &mut Nonces<'_>) {
         let id = quote(&payment.id);
         if record
             .run
@@ -165,8 +179,7 @@ impl Audit {
         if record.run.suite == Suite::Retry {
             return;
         }
-        let first = nonce(
-            record,
+        let first = nonces.get(
             &payment.check,
             &payment.probe,
             payment.attempt,
@@ -249,8 +262,30 @@ fn shows_another_expiry(
     })
 }
 
+fn origin(url: &str) -> Option<Origin> {
+    Url::parse(url).map(|it| it.origin()).ok()
+}
+
+/// The text by which a payment shows in a request.
+struct Marks<'r> {
+    signed: &'r str,
+    hash: Option<String>,
+}
+
+impl<'r> Marks<'r> {
+    fn of(payment: &'r Payment, network: Network) -> Self {
+        Self {
+            signed: match &payment.instrument {
+                Instrument::Transaction { envelope_xdr } => envelope_xdr,
+                Instrument::Voucher { signature, .. } => signature,
+            },
+            hash: envelope_of(payment).map(|it| hex::encode(transaction_hash(&it, network))),
+        }
+    }
+}
+
 /// Whether a request holds the payment, or names it by hash, in its body or an encoded header.
-fn carries(exchange: &Exchange, payment: &Payment, network: Network) -> bool {
+fn carries(exchange: &Exchange, Marks { signed, hash }: &Marks<'_>) -> bool {
     let request = &exchange.request;
     let decoded = request.headers.0.iter().filter_map(|(_, value)| {
         let token = value.rsplit(' ').next()?;
@@ -259,11 +294,6 @@ fn carries(exchange: &Exchange, payment: &Payment, network: Network) -> bool {
             .or_else(|_| URL_SAFE_NO_PAD.decode(token));
         String::from_utf8(bytes.ok()?).ok()
     });
-    let hash = envelope_of(payment).map(|it| hex::encode(transaction_hash(&it, network)));
-    let signed = match &payment.instrument {
-        Instrument::Transaction { envelope_xdr } => envelope_xdr,
-        Instrument::Voucher { signature, .. } => signature,
-    };
     decoded.chain(request.body.clone()).any(|text| {
         text.contains(signed)
             || hash

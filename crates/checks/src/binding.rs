@@ -1,7 +1,9 @@
 //! Ties each payment to the run, check and challenge it was made for.
 //!
 //! A nonce reaches the chain unchanged, so a settled payment fixes everything
-//! that went into it. This recipe is part of the record format.
+//! that went into it. This recipe is part of the record format: see `docs/record.md`.
+
+use std::collections::HashMap;
 
 use counterfoil_record::{Digest, Exchange, Record, canonical};
 use serde_json::{Value, json};
@@ -18,29 +20,62 @@ pub fn nonce(
     attempt: u32,
     challenge: &str,
 ) -> Option<i64> {
-    let run = &record.run;
-    let challenge = record
-        .exchange(challenge)
-        .filter(|it| it.response.is_some())?;
-    let committed = json!({
-        "domain": DOMAIN,
-        "tool": record.tool,
-        "id": run.id,
-        "suite": run.suite,
-        "target": run.target,
-        "network": run.network,
-        "sandbox": run.sandbox,
-        "options": run.options,
-        "accounts": run.accounts,
-        "firstLedger": run.ledgers.as_ref()?.first_hash,
-        "opening": opening(record).map(transcript).collect::<Value>(),
-        "check": check,
-        "probe": probe,
-        "attempt": attempt,
-        "challenge": transcript(challenge),
-    });
-    let digest = Digest::of(canonical(&committed));
-    digest.0.first_chunk().copied().map(i64::from_be_bytes)
+    Nonces::of(record).get(check, probe, attempt, challenge)
+}
+
+/// The nonces of one record. What payments share is hashed once.
+pub(crate) struct Nonces<'r> {
+    record: &'r Record,
+    run: Option<String>,
+    challenges: HashMap<&'r str, String>,
+}
+
+impl<'r> Nonces<'r> {
+    pub(crate) fn of(record: &'r Record) -> Self {
+        let run = &record.run;
+        let run = run.ledgers.as_ref().map(|range| {
+            digest(&json!({
+                "tool": record.tool,
+                "id": run.id,
+                "suite": run.suite,
+                "target": run.target,
+                "network": run.network,
+                "sandbox": run.sandbox,
+                "options": run.options,
+                "accounts": run.accounts,
+                "firstLedger": range.first_hash,
+                "opening": opening(record).map(transcript).collect::<Value>(),
+            }))
+        });
+        Self {
+            record,
+            run,
+            challenges: HashMap::new(),
+        }
+    }
+
+    /// See [`nonce`].
+    pub(crate) fn get(
+        &mut self,
+        check: &str,
+        probe: &str,
+        attempt: u32,
+        challenge: &str,
+    ) -> Option<i64> {
+        let challenge = (self.record.exchange(challenge)).filter(|it| it.response.is_some())?;
+        let challenge =
+            (self.challenges.entry(&challenge.id)).or_insert_with(|| transcript(challenge));
+        let committed = json!({
+            "domain": DOMAIN,
+            "run": self.run.as_ref()?,
+            "check": check,
+            "probe": probe,
+            "attempt": attempt,
+            "challenge": challenge,
+        });
+        let digest = Digest::of(canonical(&committed));
+        digest.0.first_chunk().copied().map(i64::from_be_bytes)
+    }
 }
 
 /// The run's first probe, with its retries and redirects. The free checks are
@@ -54,7 +89,10 @@ fn opening(record: &Record) -> impl Iterator<Item = &Exchange> {
         .take_while(move |it| Some(label(it)) == first)
 }
 
-fn transcript(exchange: &Exchange) -> Value {
-    let parts = json!({"request": exchange.request, "response": exchange.response});
-    Digest::of(canonical(&parts)).to_string().into()
+fn transcript(exchange: &Exchange) -> String {
+    digest(&json!({"request": exchange.request, "response": exchange.response}))
+}
+
+fn digest(value: &Value) -> String {
+    Digest::of(canonical(value)).to_string()
 }

@@ -113,13 +113,13 @@ impl<'r> Case<'r> {
     pub(crate) fn payment(&self, probe: &str) -> Result<&'r Payment, Verdict> {
         let payments = self.payments(probe);
         let (last, earlier) = payments.split_last().ok_or_else(|| self.unprobed())?;
-        let is_spent = |it: &&&Payment| {
-            matches!(
-                fate_among(self.record(), self.settlements(), it),
-                Fate::Spent(_)
-            )
-        };
-        Ok(earlier.iter().find(is_spent).unwrap_or(last))
+        Ok(earlier.iter().find(|it| self.is_spent(it)).unwrap_or(last))
+    }
+
+    /// For choosing among payments. Unlike [`Self::fate`], it cites nothing.
+    pub(crate) fn is_spent(&self, payment: &Payment) -> bool {
+        let fate = fate_among(self.record(), self.settlements(), payment);
+        matches!(fate, Fate::Spent(_))
     }
 
     /// The requests by which a payment's own check sent it. Replays by other checks are left out.

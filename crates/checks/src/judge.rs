@@ -2,11 +2,14 @@
 
 use std::cell::RefCell;
 
-use counterfoil_record::{CheckResult, ErrorKind, Record, SkipKind, Summary};
+use counterfoil_record::{
+    CheckResult, ErrorKind, Instrument, Payment, Record, SkipKind, Status, Summary,
+};
 
 use crate::WHOLE_RUN;
 use crate::case::{Case, Evidence, Grounds};
 use crate::catalogue::{Check, Cost, Need, find, plan, plan_with_needs};
+use crate::chain::{Fate, Settled, fate_among};
 use crate::verdict::{Kind, Ruling, Verdict};
 
 /// The verdicts that a record's evidence supports.
@@ -36,6 +39,27 @@ impl Judgement {
     pub fn store(self, record: &mut Record) {
         record.checks = self.checks.into_iter().map(|it| it.result).collect();
         record.summary = self.summary;
+    }
+
+    /// Why these verdicts cannot show conformance, whatever they add up to.
+    pub fn loose_ends(&self, record: &Record) -> Vec<String> {
+        let settled = Settled::all(record);
+        let loose = |payment: &Payment| {
+            let (id, check) = (&payment.id, &payment.check);
+            match fate_among(record, &settled, payment) {
+                Fate::Open if matches!(payment.instrument, Instrument::Transaction { .. }) => Some(
+                    format!("payment {id:.12} could still settle after its last ledger"),
+                ),
+                // A forger cannot hide that a bad payment settled, but he can invent a reason to
+                // skip the check that would have minded.
+                Fate::Spent(settlement) => (self.checks.iter().map(|it| &it.result))
+                    .find(|it| it.id == *check && it.status == Status::Skip)
+                    .filter(|it| !it.evidence.contains(&settlement.tx_hash))
+                    .map(|_| format!("payment {id:.12} settled, yet {check} is skipped")),
+                Fate::Open | Fate::Dead => None,
+            }
+        };
+        record.payments.iter().filter_map(loose).collect()
     }
 }
 

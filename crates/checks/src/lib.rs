@@ -14,6 +14,7 @@ pub mod charge;
 mod envelope;
 pub mod facilitator;
 mod judge;
+mod limits;
 pub mod mpp;
 mod refusal;
 pub mod retry;
@@ -29,6 +30,7 @@ pub use catalogue::{
 pub use chain::{Fate, fate, open_payments, settlement};
 pub use envelope::{address_entries, envelope_of, expiration};
 pub use judge::{Judged, Judgement, awaits_probe, judge, worst_case_prices};
+pub use limits::{Oversized, within_limits};
 pub use refusal::BETWEEN_CRASHES;
 pub use sweep::{Concern, Sweep};
 

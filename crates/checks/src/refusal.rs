@@ -121,7 +121,12 @@ impl<'r> Case<'r> {
         probe: &str,
         accepted: impl Fn(&Exchange) -> bool,
     ) -> Result<Control<'r>, Verdict> {
-        let control = self.payments(probe).into_iter().find_map(|payment| {
+        // A payment that settled has its terms and expiry on chain. One beside it may be invented.
+        let mut payments = self.payments(probe);
+        if payments.iter().any(|it| self.is_spent(it)) {
+            payments.retain(|it| self.is_spent(it));
+        }
+        let control = payments.into_iter().find_map(|payment| {
             let exchange = self.sendings(payment).into_iter().find(|it| accepted(it))?;
             Some(Control { payment, exchange })
         });

@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 
 use counterfoil_ledger::Applied;
-use counterfoil_record::{Instrument, Record};
+use counterfoil_record::{Instrument, Record, Suite};
 use counterfoil_wire::authorization::{Transfer, inner_transaction, verify_entry};
 use counterfoil_wire::stellar::{Network, base_address, parse_address};
 use stellar_xdr::{
@@ -68,6 +68,11 @@ impl Sweep {
                 sweep.marks.channels.extend(parse_address(channel).ok());
             }
             if let Some(envelope) = envelope_of(payment) {
+                // No nonce fixes a retry run's accounts, so a forger could leave one out.
+                if record.run.suite == Suite::Retry {
+                    let payers = movements(&envelope).map(|(from, _)| from);
+                    sweep.accounts.extend(payers);
+                }
                 sweep.watch(envelope);
             }
         }
@@ -104,12 +109,8 @@ impl Sweep {
     }
 
     fn watch(&mut self, envelope: TransactionEnvelope) {
-        let transfers = calls(&envelope).into_iter().filter_map(movement);
-        self.recipients.extend(
-            transfers
-                .chain(classic_movements(&envelope))
-                .map(|(_, to)| to),
-        );
+        let recipients = movements(&envelope).map(|(_, to)| to);
+        self.recipients.extend(recipients);
         let nonces: Vec<_> = nonces(&envelope).collect();
         if !nonces.is_empty() {
             self.nonces.extend(nonces);
@@ -197,6 +198,11 @@ fn authorized_calls(entry: &SorobanAuthorizationEntry) -> Vec<&InvokeContractArg
         pending.extend(invocation.sub_invocations.iter());
     }
     calls
+}
+
+fn movements(envelope: &TransactionEnvelope) -> impl Iterator<Item = Movement> {
+    let transfers = calls(envelope).into_iter().filter_map(movement);
+    transfers.chain(classic_movements(envelope))
 }
 
 fn authorized_movements(entry: &SorobanAuthorizationEntry) -> impl Iterator<Item = Movement> {

@@ -170,6 +170,8 @@ impl<T: ReadXdr> File<T> {
             .is_none_or(|entry| (self.sequence_of)(entry) < sequence)
             && !self.frames.at_end()?
         {
+            // Freed first, so that two entries are never held at once.
+            self.ahead = None;
             self.ahead = Some(self.frames.value()?);
         }
         Ok(())

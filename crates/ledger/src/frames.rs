@@ -9,9 +9,9 @@ use stellar_xdr::ReadXdr;
 
 const LAST_FRAGMENT: u32 = 1 << 31;
 
-/// A header, transaction set or result set is at most this long. Stellar's own limit on a
-/// ledger's transactions is far lower, and decoded XDR is many times larger than its bytes.
-const MAX_FRAME: usize = 8 << 20;
+/// A header, transaction set or result set is at most this long: fifteen times a busy pubnet
+/// ledger's. Decoded XDR can take over forty times the room of its bytes.
+const MAX_FRAME: usize = 4 << 20;
 
 /// Why a framed file could not be read.
 #[derive(Debug, thiserror::Error)]

@@ -1,18 +1,6 @@
 //! Seals: a range of ledgers with the validators' signatures that vouch for it.
 //!
-//! A seal is the line `counterfoil.seal/v1`, then gzip over records framed as in a history
-//! archive:
-//!
-//! | Records | Content |
-//! |---|---|
-//! | per ledger: 3 | `LedgerHeader`, transaction set, `TransactionResultSet` |
-//! | 1 | empty, to end the ledgers |
-//! | 1 | the transaction set of the next slot |
-//! | up to 256 | `SCPEnvelope`, one for each validator's statement on that slot |
-//!
-//! A transaction set is a zero byte and a `TransactionSet`, a one byte and a
-//! `GeneralizedTransactionSet`, or an empty record if the ledger had none.
-//!
+//! `docs/record.md` gives the layout.
 //! A seal names neither its network nor whom to trust: both come from the reader.
 
 use std::io::{self, Read, Write};

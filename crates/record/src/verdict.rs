@@ -146,6 +146,11 @@ impl Summary {
                 skipped_as(SkipKind::ResourceConsumed),
                 "single-use resource",
             ),
+            // Elsewhere a FAIL or an ERROR already says that something is missing.
+            (
+                outcome == Outcome::Conformant && skipped_as(SkipKind::Dependency),
+                "prerequisite not met",
+            ),
         ];
         Self {
             outcome,

@@ -1,8 +1,6 @@
 //! Steps 3 and 4: whether a record agrees with itself, and with the judges.
 
-use counterfoil_checks::{
-    CATALOGUE_REVISION, Judged, Judgement, audit, find, judge, open_payments, tool,
-};
+use counterfoil_checks::{CATALOGUE_REVISION, Judged, Judgement, audit, find, judge, tool};
 use counterfoil_record::{CheckResult, Digest, Document, Record, Summary};
 
 use crate::{Basis, Claim, Conclusion, Step, Verification};
@@ -68,10 +66,13 @@ pub(crate) fn check(document: &Document, out: &mut Verification) -> Judgement {
             );
         }
     }
-    let open = open_payments(record).len();
-    if open > 0 {
-        out.open_ended = true;
-        out.note(format!("{open} of its payments could still settle after its last ledger, so it cannot show conformance"));
+    if let [first, rest @ ..] = &judgement.loose_ends(record)[..] {
+        out.loose_ends = true;
+        let more = match rest.len() {
+            0 => String::new(),
+            count => format!(", and {count} more"),
+        };
+        out.note(format!("it cannot show conformance: {first}{more}"));
     }
     out.claims = judgement.checks.iter().flat_map(claims).collect();
     judgement

@@ -1,5 +1,6 @@
 //! Where a record's files are, and finding the records in a folder.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -30,7 +31,8 @@ pub fn seal_path(record: &Path) -> PathBuf {
 /// order of name, every `.json` file but attestations.
 ///
 /// Hidden entries are passed over, as are links to folders, which could form a loop. A file
-/// named twice is listed once.
+/// named twice is listed once, and the attestation or seal of a listed record not at all, so
+/// that `evidence/*` works.
 pub fn find_records(paths: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>, ListError> {
     let mut found = Vec::new();
     for path in paths.iter().map(AsRef::as_ref) {
@@ -40,7 +42,8 @@ pub fn find_records(paths: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>, ListErro
             found.push(path.to_owned());
         }
     }
-    let mut seen = std::collections::HashSet::new();
+    let beside = |record: &PathBuf| [bundle_path(record), seal_path(record)];
+    let mut seen: HashSet<_> = found.iter().flat_map(beside).collect();
     found.retain(|path| seen.insert(path.clone()));
     Ok(found)
 }
@@ -136,7 +139,8 @@ mod tests {
         ] {
             fs::write(path(name), "").unwrap();
         }
-        let found = find_records(&[folder.path().to_owned(), path("c.json")]).unwrap();
+        let named = ["", "c.json", "a.seal", "a.sigstore.json"].map(path);
+        let found = find_records(&named).unwrap();
         assert_eq!(found, ["a.json", "b/x.JSON", "c.json"].map(path));
     }
 }

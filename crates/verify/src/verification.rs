@@ -21,8 +21,8 @@ pub struct Verification {
     pub(crate) chain: Chain,
     pub(crate) claims: Vec<Claim>,
     pub(crate) missing: Vec<PathBuf>,
-    /// Whether a payment could still settle after the range, and change a verdict.
-    pub(crate) open_ended: bool,
+    /// Whether a payment could still change a verdict, or escaped one.
+    pub(crate) loose_ends: bool,
     problems: Vec<Problem>,
     notes: Vec<String>,
 }
@@ -193,7 +193,7 @@ impl Verification {
             let summary = &verified.record.summary;
             summary.outcome == Outcome::Conformant
                 && summary.narrowed.is_empty()
-                && !self.open_ended
+                && !self.loose_ends
         })
     }
 
@@ -270,7 +270,7 @@ impl Verification {
             chain: Chain::Unconfirmed,
             claims: Vec::new(),
             missing: Vec::new(),
-            open_ended: false,
+            loose_ends: false,
             problems: Vec::new(),
             notes: Vec::new(),
         }

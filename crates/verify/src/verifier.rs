@@ -4,6 +4,7 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use counterfoil_checks::within_limits;
 use counterfoil_ledger::Ledger;
 use counterfoil_record::{Document, MAX_RECORD_BYTES, Record};
 use futures::stream::{self, BoxStream, StreamExt};
@@ -229,5 +230,7 @@ impl Batch {
 fn read(path: &Path) -> Result<Document, String> {
     let bytes =
         files::read(path, MAX_RECORD_BYTES).map_err(|error| format!("cannot read it: {error}"))?;
-    Document::parse(&bytes).map_err(|error| error.to_string())
+    let document = Document::parse(&bytes).map_err(|error| error.to_string())?;
+    within_limits(&document.record).map_err(|error| error.to_string())?;
+    Ok(document)
 }

@@ -20,5 +20,6 @@ mod secrets;
 mod settlement;
 mod signing;
 mod support;
+mod verify;
 mod wallet;
 mod x402;

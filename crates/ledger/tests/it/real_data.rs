@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use counterfoil_ledger::archive::{Category, Checkpoint, Slot};
 use counterfoil_ledger::seal::{self, Writer};
 use counterfoil_ledger::{
-    Applied, EventsError, Ledger, LedgerError, Parts, TransferEvent, Validators, direct_transfer,
-    transfers,
+    Anchor, Applied, EventsError, Ledger, LedgerError, Parts, TransferEvent, Validators,
+    direct_transfer, transfers,
 };
 use counterfoil_wire::stellar::{Network, decode_xdr, decode_xdr_bytes, xdr_bytes};
 use serde_json::{Value, json};
@@ -148,6 +148,16 @@ fn every_full_ledger_matches_its_hashes() {
             .map(|one| hex::encode(one.hash))
             .collect();
         assert_eq!(expected["eventHashMismatches"], json!(mismatches));
+
+        // The sizes that docs/record.md gives.
+        let mut writer = Writer::new(Vec::new()).unwrap();
+        writer.push(&parts).unwrap();
+        let nothing = Anchor {
+            set: None,
+            statements: Vec::new(),
+        };
+        let kilobytes = writer.finish(&nothing).unwrap().len() / 1000;
+        assert!((50..=90).contains(&kilobytes), "{kilobytes}");
 
         let elsewhere = Ledger::from_parts(parts, Network::Testnet);
         assert_eq!(elsewhere, Err(LedgerError::Unpaired(ledger.sequence)));

@@ -52,6 +52,23 @@ fn on_its_own_sandbox_the_record_outlives_the_chain() {
         control[0]["transfers"] = control[1]["transfers"].clone();
     });
     borrowed.exits(1).says("not those of its settlements");
+
+    // Nor can a second charge be hidden by leaving out its payer as well.
+    let hidden = launder(&desk, &flags, |record| {
+        let attempt = &mut record["retry"]["control"][0];
+        let second = attempt["transfers"].as_array_mut().unwrap().pop().unwrap();
+        let settlements = record["settlements"].as_array_mut().unwrap();
+        settlements.retain(|it| it["txHash"] != second["txHash"]);
+        let payments = record["payments"].as_array_mut().unwrap();
+        let last = payments.iter().rposition(|it| it["probe"] == "control[0]");
+        payments.remove(last.unwrap());
+        for (payment, n) in payments.iter_mut().zip(1..) {
+            payment["id"] = format!("p{n}").into();
+        }
+        record["run"]["accounts"] = Value::Array(Vec::new());
+    });
+    assert_ne!(hidden.code, 0);
+    hidden.says("and is not in the record");
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -1,0 +1,81 @@
+//! How much evidence is judged. A small file can ask for hours of work, or unpack to gigabytes.
+
+use std::collections::BTreeMap;
+
+use counterfoil_record::{Instrument, Record};
+use counterfoil_wire::stellar::decode_xdr;
+use stellar_xdr::TransactionEnvelope;
+
+use crate::envelope::{address_entries, envelope_of};
+
+const MAX_EXCHANGES: usize = 5000;
+/// For every other list.
+const MAX_ITEMS: usize = 1000;
+/// Twice what the network takes.
+const MAX_ENVELOPE_KIB: usize = 256;
+/// Decoded XDR can take over forty times the room of its bytes.
+const MAX_XDR_KIB: usize = 4 << 10;
+const MAX_ENTRIES: usize = 5000;
+/// Each may cost a signature check. An honest record has one for each settlement.
+const MAX_MATCHES: usize = 2000;
+
+/// A record holds more of something than is judged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("it holds more than the limit of {limit} {what}")]
+pub struct Oversized {
+    limit: usize,
+    what: &'static str,
+}
+
+/// Whether a stranger's record is small enough to [`judge`](crate::judge).
+pub fn within_limits(record: &Record) -> Result<(), Oversized> {
+    at_most(MAX_EXCHANGES, "exchanges", record.exchanges.len())?;
+    for (what, count) in [
+        ("payments", record.payments.len()),
+        ("settlements", record.settlements.len()),
+        ("readings", record.readings.len()),
+        ("obstacles", record.obstacles.len()),
+        ("verdicts", record.checks.len()),
+        ("accounts", record.run.accounts.len()),
+        ("selected checks", record.run.options.only.len()),
+    ] {
+        at_most(MAX_ITEMS, what, count)?;
+    }
+
+    let kib = |base64: usize| (base64 / 4 * 3).div_ceil(1024);
+    let signed = (record.payments.iter()).filter_map(|it| match &it.instrument {
+        Instrument::Transaction { envelope_xdr } => Some(envelope_xdr.len()),
+        Instrument::Voucher { .. } => None,
+    });
+    let settlements = || record.settlements.iter();
+    let envelopes = signed.chain(settlements().map(|it| it.envelope_xdr.len()));
+    let longest = envelopes.clone().max().unwrap_or(0);
+    at_most(MAX_ENVELOPE_KIB, "KiB in one transaction", kib(longest))?;
+    let outcomes = settlements().map(|it| it.result_xdr.len() + it.result_meta_xdr.len());
+    at_most(
+        MAX_XDR_KIB,
+        "KiB of XDR",
+        kib(envelopes.chain(outcomes).sum()),
+    )?;
+
+    // How often each nonce appears among the payments, and among the settlements.
+    let mut uses = BTreeMap::<_, [usize; 2]>::new();
+    let mut count = |side: usize, envelope: TransactionEnvelope| {
+        for (_, it) in address_entries(&envelope) {
+            uses.entry((it.address.clone(), it.nonce)).or_default()[side] += 1;
+        }
+    };
+    (record.payments.iter().filter_map(envelope_of)).for_each(|it| count(0, it));
+    (settlements().filter_map(|it| decode_xdr(&it.envelope_xdr).ok())).for_each(|it| count(1, it));
+    let entries = uses.values().flatten().sum();
+    at_most(MAX_ENTRIES, "authorizations", entries)?;
+    let matches = uses.values().map(|[paid, settled]| paid * settled).sum();
+    at_most(MAX_MATCHES, "uses of its nonces", matches)
+}
+
+fn at_most(limit: usize, what: &'static str, count: usize) -> Result<(), Oversized> {
+    match count <= limit {
+        true => Ok(()),
+        false => Err(Oversized { limit, what }),
+    }
+}
