@@ -246,7 +246,7 @@ fn not_closed(case: &Case<'_>, offer: &Offer<'_>) -> Ruling {
     }
     let detail = format!(
         "a valid close was refused with {}; the official SDK does this, and then refuses every \
-         voucher, unless `feePayer.envelopeSigner` is the recipient's key",
+         voucher, unless `feePayer.envelopeSigner` is the recipient's key (D45)",
         describe(response)
     );
     Ok(Verdict::fail(detail).versus("2xx", response.status))

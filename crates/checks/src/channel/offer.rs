@@ -106,12 +106,12 @@ impl<'r> Offer<'r> {
 
     /// The verdict on a voucher that had to get a 402 and leave the total as it was.
     pub(super) fn refused(&self, what: &str, fault: Fault) -> Ruling {
-        let verdict = turned_away(self.exchange, what, fault)?;
         // Another buyer would have had to pay a whole price.
         let step = self.amount.saturating_sub(self.before.unwrap_or(0));
         if self.was_counted() && step < self.price {
             return Err(counted(what));
         }
+        let verdict = turned_away(self.exchange, what, fault)?;
         self.undisturbed()?;
         Ok(verdict)
     }

@@ -165,7 +165,8 @@ fn redeemable(record: &Record) -> Vec<String> {
     let vouchers = channel::unredeemed(record).map(|voucher| {
         format!(
             "the record holds a voucher for {} base units on channel {}, not redeemed when the \
-             run ended; it never expires, and the recipient can redeem it even if it was refused",
+             run ended; it never expires. The recipient can redeem it even if it was refused, \
+             and until the seller has taken it, anyone who reads the record can pay with it",
             voucher.amount, voucher.channel
         )
     });

@@ -6,7 +6,8 @@ use counterfoil_wire::channel::{CommitmentKey, parse_channel};
 use counterfoil_wire::stellar::{Keypair, Network};
 use serde_json::{Value, json};
 
-use crate::support::{Desk, Output, World, serve};
+use crate::support::proxy::{Message, Proxy};
+use crate::support::{Desk, Output, World};
 
 /// A port that nothing listens on.
 const NO_RPC: &str = "http://127.0.0.1:9";
@@ -222,7 +223,7 @@ fn without_a_source_of_usdc_it_points_to_the_faucet() {
         .json();
     wallet(
         &desk,
-        &format!("fund --role x402 --asset usdc --rpc-url {rpc}"),
+        &format!("fund --role x402 --asset usdc --rpc-url {}", rpc.url),
     )
     .exits(0)
     .says("https://faucet.circle.com")
@@ -244,7 +245,7 @@ fn nothing_is_done_on_another_network() {
     wallet(&desk, "create --role x402 --save --fund").exits(0);
     wallet(
         &desk,
-        &format!("fund --role x402 --asset usdc --rpc-url {rpc}"),
+        &format!("fund --role x402 --asset usdc --rpc-url {}", rpc.url),
     )
     .exits(2)
     .says("Public Global");
@@ -330,15 +331,13 @@ fn a_newcomer_can_open_a_channel() {
 }
 
 /// The sandbox's RPC, with its answer to one method replaced.
-fn disguised(world: &World, method: &'static str, result: Value) -> String {
-    let upstream = world.sandbox.rpc_url().to_owned();
-    let answer = async move |axum::Json(request): axum::Json<Value>| {
-        if request["method"] == method {
-            return axum::Json(json!({"jsonrpc": "2.0", "id": request["id"], "result": result}));
+fn disguised(world: &World, method: &'static str, result: Value) -> Proxy {
+    Proxy::start(world.sandbox.rpc_url(), move |call| {
+        let request = call.request.json();
+        let reply = json!({"jsonrpc": "2.0", "id": request["id"], "result": result});
+        match request["method"] == method {
+            true => Message::response(200, reply).to_bytes(),
+            false => call.forward().to_bytes(),
         }
-        let client = reqwest::Client::builder().no_proxy().build().unwrap();
-        let response = client.post(upstream).json(&request).send().await.unwrap();
-        axum::Json(response.json().await.unwrap())
-    };
-    serve(axum::Router::new().fallback(answer))
+    })
 }

@@ -118,7 +118,7 @@ impl<'a> Buyer<'a> {
         }
     }
 
-    /// Sends an order that a correct seller serves.
+    /// Signs an order and sends it once.
     pub(super) async fn pay(&mut self, order: &Order) -> Step<(Voucher, Answer)> {
         let voucher = self.sign(order).await?;
         let sent = self
@@ -131,13 +131,7 @@ impl<'a> Buyer<'a> {
 
     /// Sends an order that a correct seller refuses.
     pub(super) async fn tempt(&mut self, order: Order) -> Step {
-        let voucher = self.sign(&order).await?;
-        let sent = self
-            .session
-            .send(order.probe, order.carrying(&voucher)?, &voucher.payment);
-        let served = sent.await?.served();
-        self.conclude(&order, served).await;
-        Ok(())
+        self.pay(&order).await.map(drop)
     }
 
     /// Notes what the seller took, and asks for its total.

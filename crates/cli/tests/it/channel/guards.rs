@@ -2,10 +2,12 @@
 
 use std::sync::{Arc, Mutex};
 
-use serde_json::Value;
+use counterfoil_wire::authorization::{inner_transaction, single_call};
+use counterfoil_wire::stellar::decode_xdr;
 
 use super::{PRICE, address, destroy, errs, on_chain, test, vouchers};
-use crate::support::{World, serve};
+use crate::support::World;
+use crate::support::proxy::Proxy;
 
 const SELLER: &str = "mpp-channel-to-close";
 
@@ -112,30 +114,25 @@ fn a_dry_run_gives_the_worst_case_without_a_key() {
 /// Wasit signed whatever bytes its RPC said that `prepare_commitment` returned.
 #[test]
 fn the_rpc_is_never_asked_what_to_sign() {
-    use counterfoil_wire::authorization::{inner_transaction, single_call};
-    use counterfoil_wire::stellar::decode_xdr;
-
     let world = World::new();
-    let (upstream, called) = (
-        world.sandbox.rpc_url().to_owned(),
-        Arc::new(Mutex::new(Vec::new())),
-    );
+    let called = Arc::new(Mutex::new(Vec::new()));
     let log = Arc::clone(&called);
-    let rpc = serve(axum::Router::new().fallback(
-        async move |axum::Json(request): axum::Json<Value>| {
-            if let Some(xdr) = request["params"]["transaction"].as_str() {
-                let envelope = decode_xdr(xdr).unwrap();
-                let (call, _) = inner_transaction(&envelope).and_then(single_call).unwrap();
-                log.lock()
-                    .unwrap()
-                    .push(call.function_name.to_utf8_string_lossy());
-            }
-            let client = reqwest::Client::builder().no_proxy().build().unwrap();
-            let response = client.post(upstream).json(&request).send().await.unwrap();
-            axum::Json(response.json::<Value>().await.unwrap())
-        },
-    ));
-    test(&world, SELLER, &format!("--only MPP-51 --rpc-url {rpc}")).exits(0);
+    let rpc = Proxy::start(world.sandbox.rpc_url(), move |call| {
+        if let Some(xdr) = call.request.json()["params"]["transaction"].as_str() {
+            let envelope = decode_xdr(xdr).unwrap();
+            let (made, _) = inner_transaction(&envelope).and_then(single_call).unwrap();
+            log.lock()
+                .unwrap()
+                .push(made.function_name.to_utf8_string_lossy());
+        }
+        call.forward().to_bytes()
+    });
+    test(
+        &world,
+        SELLER,
+        &format!("--only MPP-51 --rpc-url {}", rpc.url),
+    )
+    .exits(0);
     let mut called = called.lock().unwrap().clone();
     called.sort();
     assert_eq!(

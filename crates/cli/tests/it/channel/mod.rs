@@ -2,6 +2,7 @@
 
 mod evidence;
 mod guards;
+mod scripted;
 mod sellers;
 mod wasit;
 
@@ -9,7 +10,7 @@ use counterfoil_network::{ChannelState, Rpc};
 use counterfoil_wire::channel::parse_channel;
 use serde_json::Value;
 
-use crate::support::{Output, World};
+use crate::support::{Output, World, record};
 
 /// The price at every channel fixture, in base units.
 const PRICE: i128 = 10_000;
@@ -46,7 +47,7 @@ fn record_path(run: &Output) -> String {
 
 /// The total of each voucher that a run signed.
 fn vouchers(world: &World, run: &Output) -> Vec<i128> {
-    let record = world.read_json(&record_path(run));
+    let record = record(world, run);
     let payments = record["payments"].as_array().into_iter().flatten();
     let amount = |payment: &Value| payment["amount"].as_str().unwrap().parse().unwrap();
     payments.map(amount).collect()

@@ -3,8 +3,8 @@
 use counterfoil_wire::stellar::{Keypair, Network};
 use serde_json::json;
 
-use super::{address, errs, record_path, test, vouchers};
-use crate::support::World;
+use super::{address, errs, test, vouchers};
+use crate::support::{World, record};
 
 const SELLER: &str = "mpp-channel";
 
@@ -95,7 +95,7 @@ fn one_dotenv_can_name_both_channels() {
         .judges("MPP-10", "FAIL", "CHANNEL_CONTRACT");
     let run = test(&world, "mpp-channel-to-close", flags).exits(0);
 
-    let hash = &world.read_json(&record_path(&run))["settlements"][0]["txHash"];
+    let hash = &record(&world, &run)["settlements"][0]["txHash"];
     let mut row = run.row("MPP-13");
     assert!(row["detail"].take().is_string());
     let expected = json!({
