@@ -186,8 +186,9 @@ fn limits(page: &mut Document, record: &Record) {
     let support = if record.run.suite == Suite::Retry {
         "A chain can show payments, but not which client made them or what it was told: that \
          rests on the signer, who may be the client's author."
-    } else if record.payments.is_empty() {
-        "Nothing was paid, so the whole record rests on the signer, who may be the operator."
+    } else if record.settlements.is_empty() {
+        "Nothing settled on a chain, so only the signer, who may be the operator, vouches that \
+         the run took place."
     } else {
         "The chain shows that the payer committed to these terms and this target. It does not \
          show that the target answered: that rests on the signer, who may be the operator."

@@ -3,6 +3,7 @@
 use counterfoil_checks::retry::{Identity, check_of};
 use counterfoil_record::retry::{Attempt, Call, Ending};
 use counterfoil_record::{CheckResult, Exchange, Headers, Record, plain};
+use counterfoil_wire::mpp::{self, Challenge, Credential};
 use counterfoil_wire::x402;
 use serde_json::{Value, json};
 
@@ -13,8 +14,7 @@ const CALLS: usize = 40;
 const HEADERS: usize = 30;
 const HEADER_CHARACTERS: usize = 160;
 const BODY_CHARACTERS: usize = 1200;
-/// These are base64, which nobody reads, so only their start is shown.
-const X402_HEADERS: [&str; 3] = ["payment-required", "payment-signature", "payment-response"];
+/// Nobody reads base64, so only the start of a sound payment header is shown.
 const BASE64_CHARACTERS: usize = 40;
 
 /// The exchanges behind a verdict, as listings of plain lines. `>` marks what was sent, `<`
@@ -98,9 +98,25 @@ fn title(exchange: &Exchange) -> String {
     format!("* {}, probe {}{payment}", exchange.id, exchange.probe)
 }
 
+/// What a payment header holds, if this is one and it can be read.
 fn decoded(name: &str, value: &str) -> Option<Value> {
-    let is_x402 = X402_HEADERS.iter().any(|it| it.eq_ignore_ascii_case(name));
-    is_x402.then(|| x402::decode_header(value).ok().map(|it| json!(it)))?
+    match &*name.to_ascii_lowercase() {
+        "payment-required" | "payment-signature" | "payment-response" => {
+            x402::decode_header(value).ok().map(Value::Object)
+        }
+        mpp::RECEIPT_HEADER => mpp::decode(value).ok(),
+        mpp::CHALLENGE_HEADER => {
+            let challenges = Challenge::parse_all([value]).into_iter().map(|challenge| {
+                let challenge = challenge.ok()?;
+                let mut json = json!(challenge);
+                json["request"] = challenge.terms().ok()?;
+                Some(json)
+            });
+            let challenges: Vec<_> = challenges.collect::<Option<_>>()?;
+            (!challenges.is_empty()).then_some(Value::Array(challenges))
+        }
+        _ => None,
+    }
 }
 
 /// As `curl -v` shows them. Each line has its mark, so a body cannot pose as anything else.
@@ -114,6 +130,11 @@ fn lines(exchange: &Exchange) -> Vec<String> {
         &request.headers,
         request.body.as_deref(),
     ));
+    let credential = request.headers.get(mpp::CREDENTIAL_HEADER);
+    if let Some(Ok(credential)) = credential.map(Credential::from_header) {
+        let payload = clip(&credential.payload.to_string(), HEADER_CHARACTERS);
+        lines.push(format!("* the credential's payload: {payload}"));
+    }
     if let Some(response) = &exchange.response {
         let (status, body) = (response.status.to_string(), response.body.as_deref());
         lines.extend(message('<', status, &response.headers, body));

@@ -119,3 +119,19 @@ fn a_folder_gets_an_index_and_no_slip_costs_a_file() {
         assert_eq!(world.read(out), before);
     }
 }
+
+#[test]
+fn an_mpp_exchange_is_decoded_and_vouchers_claim_nothing_of_the_chain() {
+    let world = World::new();
+    let flags = ["--only", "MPP-11", "--out", "run.json"];
+    world.test("mpp-channel", "mpp-channel", &flags).exits(0);
+    world.attest("run.json");
+    let page = publish(&world, &["report", "run.json"]).exits(0).stdout;
+    let parts = [
+        r#""request":{"amount":"10000""#,
+        r#"payload: {"action":"voucher""#,
+        "payment-receipt, decoded: {",
+        "Nothing settled on a chain",
+    ];
+    holds(&page, &parts);
+}
