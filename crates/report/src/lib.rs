@@ -25,3 +25,4 @@ pub use index::Index;
 pub use junit::junit;
 pub use page::Page;
 pub use transcript::transcript;
+pub use words::specifications;

@@ -34,7 +34,7 @@ pub(crate) fn subject(suite: Suite) -> &'static str {
 
 /// The specifications behind a run's verdicts. They are this version's, whatever the record
 /// says, because this version judged it again.
-pub(crate) fn specifications(record: &Record) -> String {
+pub fn specifications(record: &Record) -> String {
     let (family, other_intent) = match record.run.suite {
         Suite::X402 | Suite::Facilitator | Suite::Retry => ("x402", ""),
         Suite::MppCharge => ("mpp", "mpp-channel"),

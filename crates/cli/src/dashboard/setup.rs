@@ -12,7 +12,7 @@ use super::results::Results;
 use super::screen::{Confirm, Move, Questions, Waiting};
 use super::widgets::{BAD, DOUBTFUL, FAINT, Field, Form, STRONG, Sheet};
 use super::{Session, rpc_name};
-use crate::commands::suite;
+use crate::commands::suite::{self, dry_run};
 use crate::environment::variable;
 use crate::runs::rpc_url;
 
@@ -98,6 +98,9 @@ fn question(config: &Config, forecast: &Forecast) -> Sheet {
             }
         }
         None => sheet.styled_field("At most", times, STRONG),
+    }
+    if config.suite == Suite::MppChannel {
+        sheet.field("And", dry_run::VOUCHERS);
     }
     if let Some(problem) = &forecast.problem {
         sheet.styled_field("Cannot pay", problem, DOUBTFUL);

@@ -9,7 +9,7 @@ use crate::exit::Exit;
 use crate::terminal::{self, plain};
 
 /// A dry run reads no chain, so it knows neither amount.
-const VOUCHERS: &str = "A voucher also covers what the seller has earned and not withdrawn, and \
+pub(crate) const VOUCHERS: &str = "A voucher also covers what the seller has earned and not withdrawn, and \
                         MPP-53's covers the whole deposit. Both count against --max-total.";
 
 /// Exits 2 if the real run would not get as far as paying.

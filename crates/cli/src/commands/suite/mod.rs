@@ -1,6 +1,6 @@
 //! `counterfoil test`, `facilitator`, `mpp-charge` and `mpp-channel`: test one service.
 
-mod dry_run;
+pub(crate) mod dry_run;
 mod flags;
 mod next_steps;
 pub(crate) mod results;

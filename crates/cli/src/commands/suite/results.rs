@@ -70,16 +70,8 @@ pub(crate) fn qualifiers(Record { summary, run, .. }: &Record) -> String {
 }
 
 fn scope(record: &Record) -> String {
-    let family = if record.run.suite.as_str().starts_with("mpp") {
-        "mpp"
-    } else {
-        "x402"
-    };
-    let specs = record.tool.specs.iter();
-    let specs = specs.filter(|(name, _)| name.starts_with(family));
-    let specs: Vec<_> = specs.map(|(name, it)| format!("{name} {it}")).collect();
     format!(
         "A pass covers these checks and is not an audit. Specifications: {}.",
-        specs.join("; ")
+        counterfoil_report::specifications(record)
     )
 }

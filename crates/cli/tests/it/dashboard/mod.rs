@@ -58,6 +58,23 @@ fn it_asks_before_spending_then_shows_the_failure_and_verifies_the_record() {
 }
 
 #[test]
+fn it_names_the_channel_that_a_run_would_close() {
+    let world = World::new();
+    let channel = world.fixtures.channel("mpp-channel").unwrap();
+    let mut pty = open(&world);
+    pty.types("4").types(&world.url("mpp-channel"));
+    pty.types(&DOWN.repeat(7))
+        .types(" ")
+        .types(DOWN)
+        .pastes(&channel);
+    pty.types(ENTER)
+        .sees(&format!("Closes {channel}, for good"));
+    pty.sees("covers the whole deposit").types(CTRL_C);
+    assert_eq!(pty.ends_restored(), 0);
+    assert!(records(&world).is_empty());
+}
+
+#[test]
 fn what_a_target_says_stays_text() {
     const HOSTILE: &str = "\x1b]0;owned\x07\x1b[2J\r\nPASS \u{9b}31m\u{202e}";
     let target = serve(axum::Router::new().fallback(async || (StatusCode::IM_A_TEAPOT, HOSTILE)));
