@@ -1,11 +1,19 @@
 //! Sellers that are easy to judge wrongly, and the right verdict on each.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
+use counterfoil_network::Rpc;
 use counterfoil_wire::mpp::{self, ProblemCode, Receipt};
+use counterfoil_wire::stellar::Network;
 use serde_json::json;
+use stellar_xdr::{BumpSequenceOp, Operation, OperationBody, SequenceNumber};
 
-use super::{ONLY_PURCHASE, answering, challenge, charge, payer, refuse, refusing, signed};
+use super::{
+    ONLY_PURCHASE, PRICE, answering, challenge, charge, earned, payer, refuse, refusing, signed,
+};
+use crate::support::proxy::{Message, Proxy};
 use crate::support::{World, undecided};
 
 #[test]
@@ -85,4 +93,42 @@ fn a_missed_should_warns_and_fails_only_when_strict() {
         run.judges(id, "WARN", cause).judges("MPP-01", "PASS", "");
         charge(&world, fixture, &["--only", id, "--strict"]).exits(1);
     }
+}
+
+#[test]
+fn a_payment_that_is_turned_away_once_is_sent_again_and_not_signed_again() {
+    let (world, fixture) = (World::new(), "mpp-charge");
+    let refused = AtomicBool::new(false);
+    let proxy = Proxy::start(&world.url(fixture), move |call| {
+        let paid = call.request.header("authorization").is_some();
+        match paid && !refused.swap(true, Ordering::SeqCst) {
+            true => Message::response(402, "").to_bytes(),
+            false => call.forward().to_bytes(),
+        }
+    });
+    let run = charge(&world, &proxy.url, &ONLY_PURCHASE).exits(0);
+    let run = run.judges("MPP-01", "PASS", "was served when sent again");
+    assert_eq!((signed(&world, &run), earned(&world, fixture)), (1, PRICE));
+    world.verifies(&run);
+}
+
+#[test]
+fn a_sequence_number_that_something_else_took_is_not_the_sellers_fault() {
+    let world = World::new();
+    let (key, runtime) = (payer(&world), world.runtime.handle().clone());
+    let rpc = Rpc::new(world.sandbox.rpc_url()).unwrap();
+    let proxy = Proxy::start(&world.url("mpp-charge-unsponsored"), move |call| {
+        if call.request.header("authorization").is_some() {
+            let bump_to = SequenceNumber(0);
+            let operation = Operation {
+                source_account: None,
+                body: OperationBody::BumpSequence(BumpSequenceOp { bump_to }),
+            };
+            let bump = rpc.submit_operations(&key, vec![operation], Network::Testnet);
+            runtime.block_on(bump).unwrap();
+        }
+        call.forward().to_bytes()
+    });
+    let run = charge(&world, &proxy.url, &ONLY_PURCHASE);
+    undecided(run, "MPP-01", "setup", "sequence number");
 }
