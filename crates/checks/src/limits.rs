@@ -11,6 +11,8 @@ use crate::envelope::{address_entries, envelope_of};
 const MAX_EXCHANGES: usize = 5000;
 /// For every other list.
 const MAX_ITEMS: usize = 1000;
+/// Four times what a run accepts from a target.
+const MAX_HEADER_KIB: usize = 256;
 /// Twice what the network takes.
 const MAX_ENVELOPE_KIB: usize = 256;
 /// Decoded XDR can take over forty times the room of its bytes.
@@ -40,6 +42,24 @@ pub fn within_limits(record: &Record) -> Result<(), Oversized> {
         ("selected checks", record.run.options.only.len()),
     ] {
         at_most(MAX_ITEMS, what, count)?;
+    }
+
+    for response in record
+        .exchanges
+        .iter()
+        .filter_map(|it| it.response.as_ref())
+    {
+        // As on the wire, where each has a colon, a space and a line end.
+        let lines = response
+            .headers
+            .0
+            .iter()
+            .map(|(name, value)| name.len() + value.len() + 4);
+        at_most(
+            MAX_HEADER_KIB,
+            "KiB of headers in one answer",
+            lines.sum::<usize>().div_ceil(1024),
+        )?;
     }
 
     let kib = |base64: usize| (base64 / 4 * 3).div_ceil(1024);

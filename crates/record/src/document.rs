@@ -36,8 +36,8 @@ pub enum ReadError {
     #[error("its format {0:?} is unknown to this version, which reads {SCHEMA}")]
     UnknownFormat(String),
     /// It claims to be a record, but a field is missing or of the wrong type.
-    #[error("a damaged record: {0}")]
-    Damaged(serde_json::Error),
+    #[error("a damaged record: {0:.300}")]
+    Damaged(String),
 }
 
 /// A SHA-256 digest. It displays as hex.
@@ -91,7 +91,8 @@ impl Document {
         Ok(Self {
             digest: Digest::of(&canonical_bytes),
             is_canonical: canonical_bytes == bytes,
-            record: serde_json::from_value(json).map_err(ReadError::Damaged)?,
+            record: serde_path_to_error::deserialize(json)
+                .map_err(|error| ReadError::Damaged(error.to_string()))?,
         })
     }
 }
@@ -226,7 +227,9 @@ mod tests {
         let newer = SAMPLE.replace("/v1", "/v2");
         assert!(matches!(error(&newer), ReadError::UnknownFormat(_)));
         let damaged = SAMPLE.replace("true", "1");
-        assert!(matches!(error(&damaged), ReadError::Damaged(_)));
+        assert!(
+            matches!(error(&damaged), ReadError::Damaged(it) if it.starts_with("run.sandbox: "))
+        );
         let huge = " ".repeat(MAX_RECORD_BYTES + 1);
         assert!(matches!(error(&huge), ReadError::TooLarge));
         assert!(matches!(

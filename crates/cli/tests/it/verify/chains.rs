@@ -1,15 +1,15 @@
 //! Running, sealing and verifying on chains that are awkward to read.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
-use axum::extract::Request;
-use axum::response::Response;
 use counterfoil_sandbox::Config;
 use counterfoil_wire::stellar::decode_xdr_bytes;
+use counterfoil_wire::x402::PAYMENT_RESPONSE;
 use stellar_xdr::{LedgerHeader, ScpEnvelope, ScpStatementPledges, StellarValue};
 
 use super::{Evidence, X402, unpack, verify_command};
-use crate::support::{Desk, World, serve};
+use crate::support::proxy::Proxy;
+use crate::support::{Desk, World};
 
 const ONE_OF_EACH: [&str; 2] = ["--only", "X402-06,X402-09"];
 
@@ -60,25 +60,15 @@ fn every_kind_of_header_holds_in_the_range_and_as_the_signed_slot() {
 }
 
 /// Stands before a seller, and holds back its first sale's answer until `meanwhile` has run.
-pub(super) fn before_seller(seller: &str, meanwhile: impl FnOnce() + Send + 'static) -> String {
-    let (seller, meanwhile) = (seller.to_owned(), Arc::new(Mutex::new(Some(meanwhile))));
-    serve(axum::Router::new().fallback(async move |request: Request| {
-        let client = counterfoil_network::http::client_for(&seller.parse().unwrap());
-        let forwarded = client.build().unwrap().get(&seller);
-        let answer = forwarded
-            .headers(request.headers().clone())
-            .send()
-            .await
-            .unwrap();
-        let due = meanwhile
-            .lock()
-            .unwrap()
-            .take_if(|_| answer.status() == 200);
-        if let Some(meanwhile) = due {
-            tokio::task::spawn_blocking(meanwhile).await.unwrap();
-        }
-        Response::from(answer).map(axum::body::Body::new)
-    }))
+pub(super) fn before_seller(seller: &str, meanwhile: impl FnOnce() + Send + 'static) -> Proxy {
+    let meanwhile = Mutex::new(Some(meanwhile));
+    Proxy::start(seller, move |call| {
+        let answer = call.forward();
+        let sold = answer.header(PAYMENT_RESPONSE).is_some();
+        let due = meanwhile.lock().unwrap().take_if(|_| sold);
+        due.into_iter().for_each(|meanwhile| meanwhile());
+        answer.to_bytes()
+    })
 }
 
 #[test]
@@ -89,7 +79,7 @@ fn a_range_of_150_ledgers_of_1_mb_each() {
     let seller = before_seller(&world.url("x402"), move || {
         runtime.block_on(sandbox.close_padded_ledgers(150)).unwrap();
     });
-    let evidence = Evidence::of(&world, "test", &seller, &flags);
+    let evidence = Evidence::of(&world, "test", &seller.url, &flags);
     assert_eq!(
         evidence.record.summary.passed, 2,
         "{:#?}",

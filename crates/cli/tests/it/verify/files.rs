@@ -78,6 +78,10 @@ fn a_file_that_is_no_record_is_inconclusive_and_says_what_it_is() {
     desk.write("page.json", "<!doctype html>");
     desk.write("cut.json", &record[..record.len() / 2]);
     desk.write("newer.json", record.replace("record/v1", "record/v2"));
+    desk.write(
+        "typed.json",
+        record.replace("\"passed\":2", "\"passed\":\"2\""),
+    );
     desk.write("twice.json", record.replacen('{', "{\"summary\":1,", 1));
     for (name, words) in [
         ("absent.json", "cannot read it"),
@@ -85,6 +89,7 @@ fn a_file_that_is_no_record_is_inconclusive_and_says_what_it_is() {
         ("page.json", "not JSON"),
         ("cut.json", "EOF while parsing"),
         ("newer.json", "unknown to this version"),
+        ("typed.json", "summary.passed: invalid type"),
         ("twice.json", "duplicate key"),
         ("run.sigstore.json", "not a Counterfoil record"),
         ("run.seal", "not text"),
@@ -166,7 +171,7 @@ fn a_folder_gives_a_line_for_each_record_and_the_worst_exit_code() {
 fn records_of_the_same_ledgers_share_one_reading_of_them() {
     let served = Arc::new(AtomicUsize::new(0));
     let counter = served.clone();
-    let rpc = tampering(X402.world.sandbox.rpc_url(), move |_, answer| {
+    let rpc = tampering(move |_, answer| {
         let ledgers = answer["result"]["ledgers"].as_array().map_or(0, Vec::len);
         counter.fetch_add(ledgers, Ordering::Relaxed);
     });
@@ -175,7 +180,7 @@ fn records_of_the_same_ledgers_share_one_reading_of_them() {
         X402.short.publish(&desk, &format!("run-{copy}"));
     }
     let output = desk
-        .run(&["verify", ".", "--rpc-url", &rpc, "--json"])
+        .run(&["verify", ".", "--rpc-url", &rpc.url, "--json"])
         .exits(0);
     assert_eq!(
         lines(&output)
@@ -208,7 +213,7 @@ fn a_second_record_explains_the_payment_of_a_run_that_shared_the_key() {
         "--timeout",
         "200",
     ];
-    world.test("test", &gate, &flags).exits(0);
+    world.test("test", &gate.url, &flags).exits(0);
 
     let rpc = world.sandbox.rpc_url();
     let alone = world

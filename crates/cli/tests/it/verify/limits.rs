@@ -147,6 +147,11 @@ fn a_record_that_asks_for_too_much_work() {
         record.settlements = vec![record.settlements[0].clone(); 50];
     });
     same_nonce.exits(2).says("limit of 2000 uses of its nonces");
+    let wordy = with_record(|record| {
+        let answer = record.exchanges[0].response.as_mut().unwrap();
+        answer.headers.set("www-authenticate", "A".repeat(MIB));
+    });
+    wordy.exits(2).says("limit of 256 KiB of headers");
     let long = with_record(|record| record.settlements[0].envelope_xdr = "A".repeat(MIB));
     long.exits(2).says("limit of 256 KiB in one transaction");
     let heavy = with_record(|record| record.settlements[0].result_meta_xdr = "A".repeat(6 * MIB));

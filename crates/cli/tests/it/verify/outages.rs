@@ -3,8 +3,7 @@
 use std::net::TcpListener;
 use std::time::Duration;
 
-use axum::extract::State;
-use axum::{Json, Router};
+use axum::Router;
 use counterfoil_network::{Patience, Rpc};
 use counterfoil_sandbox::Config;
 use counterfoil_verify::{Basis, Conclusion, Source, Step, Via};
@@ -12,21 +11,16 @@ use counterfoil_wire::stellar::Network;
 use serde_json::{Value, json};
 
 use super::{Evidence, X402, concludes, live, verify};
+use crate::support::proxy::{Message, Proxy};
 use crate::support::{Desk, World, serve};
 
-/// Stands before an RPC, and changes each answer, given the request.
-pub(super) fn tampering(
-    rpc: &str,
-    change: impl Fn(&Value, &mut Value) + Clone + Send + Sync + 'static,
-) -> String {
-    let forward = |State(rpc): State<String>, Json(request): Json<Value>| async move {
-        let client = counterfoil_network::http::client_for(&rpc.parse().unwrap());
-        let answer = client.build().unwrap().post(rpc).json(&request).send();
-        let mut answer: Value = answer.await.unwrap().json().await.unwrap();
-        change(&request, &mut answer);
-        Json(answer)
-    };
-    serve(Router::new().fallback(forward).with_state(rpc.to_owned()))
+/// Stands before the RPC, and changes each answer, given the request.
+pub(super) fn tampering(change: impl Fn(&Value, &mut Value) + Send + Sync + 'static) -> Proxy {
+    Proxy::start(X402.world.sandbox.rpc_url(), move |call| {
+        let mut answer = call.forward().json();
+        change(&call.request.json(), &mut answer);
+        Message::response(200, answer).to_bytes()
+    })
 }
 
 /// Without its seal the record is inconclusive, for a reason that includes `words`. With it, it
@@ -64,8 +58,8 @@ fn hasty(url: &str) -> Rpc {
 
 #[track_caller]
 fn through(change: fn(&Value, &mut Value), words: &str) {
-    let url = tampering(X402.world.sandbox.rpc_url(), change);
-    only_the_seal_helps(&X402.world, &X402.short, hasty(&url), words);
+    let rpc = tampering(change);
+    only_the_seal_helps(&X402.world, &X402.short, hasty(&rpc.url), words);
 }
 
 #[test]
