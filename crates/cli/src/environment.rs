@@ -30,10 +30,11 @@ pub(crate) fn load_dotenv() -> anyhow::Result<()> {
 }
 
 /// The settings in a `.env` file's text, where `$` is an ordinary character.
-fn parse(text: &str) -> anyhow::Result<Vec<(String, String)>> {
+pub(crate) fn parse(text: &str) -> anyhow::Result<Vec<(String, String)>> {
     // The library always expands `$NAME`, by which a file could put any of the shell's secrets in
     // an RPC's URL. A NUL after each `$` leaves it no name, and marks the place.
     let text = text.replace('$', "$\0");
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let restore = |value: String| value.replace("$\0", "$").replace('\0', "$");
     let settings = dotenvy::from_read_iter(text.as_bytes());
     let settings = settings.map(|it| it.map(|(name, value)| (name, restore(value))));
@@ -57,7 +58,8 @@ pub(crate) fn variable(name: &str) -> Option<String> {
         return inherited(name);
     }
     let from_file = FROM_FILE.read().unwrap_or_else(PoisonError::into_inner);
-    trimmed(&from_file.iter().find(|(key, _)| key == name)?.1)
+    // The last line wins, as in a shell: people add a key below the template's empty one.
+    trimmed(&from_file.iter().rfind(|(key, _)| key == name)?.1)
 }
 
 /// Like [`variable`], but blind to `.env`.

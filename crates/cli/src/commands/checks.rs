@@ -26,7 +26,11 @@ pub(crate) struct Args {
 pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
     let mut checks = catalogue().to_vec();
     if let Some(id) = &args.id {
-        let unknown = || format!("there is no check {id:?}; `counterfoil checks` lists them");
+        let unknown = || {
+            format!(
+                "there is no check {id:?}; `counterfoil checks --protocol SUITE` lists a suite's"
+            )
+        };
         checks = vec![find(id.trim()).with_context(unknown)?];
     }
     checks.retain(|check| args.protocol.is_none_or(|it| check.suites.contains(&it)));

@@ -63,13 +63,18 @@ impl Format {
 /// The exit code is `verify`'s. A record that is not verified still gets a page that says so.
 pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
     let format = args.format.or_else(|| Format::of(args.out.as_deref()?));
-    let format = format.unwrap_or(Format::Md);
     if args.record.is_dir() {
-        return folder(&args, format).await;
+        return folder(&args, format.unwrap_or(Format::Md)).await;
     }
     if let Some(out) = &args.out {
         refuse_evidence(out, &args.record)?;
+        ensure!(
+            format.is_some() || out.extension().is_none(),
+            "{} does not end in .md, .html, .xml or .svg; say what to write with --format",
+            out.display()
+        );
     }
+    let format = format.unwrap_or(Format::Md);
     let verification = args.verify.verify_one(&args.record).await?;
     if verification.record().is_none() {
         // A mistyped name must not cost the page that is there.

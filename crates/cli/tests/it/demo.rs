@@ -1,13 +1,13 @@
 //! `counterfoil demo`.
 
-use crate::support::Desk;
+use crate::support::{Desk, closed_port};
 
 #[test]
 fn it_needs_nothing_and_its_last_command_works_after_the_sandbox_is_gone() {
     let mut desk = Desk::new();
     // The user's own settings must play no part.
     desk.set("STELLAR_PRIVATE_KEY", "not a key")
-        .set("WASIT_RPC_URL", "http://127.0.0.1:9");
+        .set("WASIT_RPC_URL", closed_port());
     let demo = desk.run(&["demo", "--out", "my demo"]).exits(0);
     let demo = (demo.says("verified     mpp-channel.json"))
         .says("forged       PASS X402-09")

@@ -7,22 +7,19 @@ use counterfoil_wire::stellar::{Keypair, Network};
 use serde_json::{Value, json};
 
 use crate::support::proxy::{Message, Proxy};
-use crate::support::{Desk, Output, World};
-
-/// A port that nothing listens on.
-const NO_RPC: &str = "http://127.0.0.1:9";
+use crate::support::{Desk, Output, World, closed_port};
 
 /// A folder with no keys, pointed at the world's sandbox.
 fn newcomer(world: &World) -> Desk {
     let mut desk = Desk::new();
     desk.set("COUNTERFOIL_RPC_URL", world.sandbox.rpc_url());
-    desk.set("WASIT_RPC_URL", NO_RPC);
+    desk.set("WASIT_RPC_URL", closed_port());
     desk
 }
 
 fn offline() -> Desk {
     let mut desk = Desk::new();
-    desk.set("WASIT_RPC_URL", NO_RPC);
+    desk.set("WASIT_RPC_URL", closed_port());
     desk
 }
 

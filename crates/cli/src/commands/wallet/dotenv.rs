@@ -61,8 +61,8 @@ pub(super) fn save(settings: &[Setting]) -> anyhow::Result<PathBuf> {
     Ok(named)
 }
 
-/// The text with one more setting. Earlier lines for that name become comments, since the first
-/// line wins when the file is read.
+/// The text with one more setting. Earlier lines for that name become comments, so that every
+/// program that reads the file takes the same one.
 fn with(text: &str, setting: &Setting) -> anyhow::Result<String> {
     let name = setting.name;
     let holds_value = |(key, value): &(String, String)| key == name && !value.trim().is_empty();
@@ -92,12 +92,12 @@ fn with(text: &str, setting: &Setting) -> anyhow::Result<String> {
 }
 
 fn value(text: &str, name: &str) -> Option<String> {
-    let (_, value) = variables(text).into_iter().find(|(key, _)| key == name)?;
+    let (_, value) = variables(text).into_iter().rfind(|(key, _)| key == name)?;
     Some(value.trim().to_owned())
 }
 
 fn variables(text: &str) -> Vec<(String, String)> {
-    dotenvy::from_read_iter(text.as_bytes()).flatten().collect()
+    crate::environment::parse(text).unwrap_or_default()
 }
 
 #[cfg(test)]

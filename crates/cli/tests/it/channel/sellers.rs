@@ -3,7 +3,7 @@
 use counterfoil_wire::channel::CommitmentKey;
 
 use super::{PRICE, destroy, errs, on_chain, test, vouchers};
-use crate::support::World;
+use crate::support::{World, closed_port};
 
 #[test]
 fn a_default_run_passes_costs_eight_prices_and_verifies() {
@@ -153,7 +153,7 @@ fn an_rpc_that_is_down_is_not_held_against_the_seller() {
     let run = test(
         &world,
         "mpp-channel",
-        "--only MPP-10,MPP-50 --rpc-url http://127.0.0.1:9",
+        &format!("--only MPP-10,MPP-50 --rpc-url {}", closed_port()),
     );
     errs(
         &run.exits(2).judges("MPP-50", "PASS", ""),

@@ -4,7 +4,7 @@ use counterfoil_wire::stellar::{Keypair, Network};
 use serde_json::json;
 
 use super::{address, errs, test, vouchers};
-use crate::support::{World, record};
+use crate::support::{World, closed_port, record};
 
 const SELLER: &str = "mpp-channel";
 
@@ -63,7 +63,7 @@ fn a_flag_beats_its_variable() {
         ),
         (
             "WASIT_RPC_URL",
-            "http://127.0.0.1:9",
+            closed_port(),
             2,
             format!("--rpc-url {rpc}"),
         ),

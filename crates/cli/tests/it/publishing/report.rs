@@ -108,10 +108,12 @@ fn a_folder_gets_an_index_and_no_slip_costs_a_file() {
     holds(&index, &["[may-a](may-a.md)", "reproducible examples"]);
 
     let record = "runs/may/a.json";
+    world.write("page.pdf", "not a format of ours");
     for (input, out) in [
         (record, record),
         (record, "runs/may/a.sigstore.json"),
         (record, "signer.key"),
+        (record, "page.pdf"),
         ("runs/mistyped.json", "site/may-a.md"),
     ] {
         let before = world.read(out);

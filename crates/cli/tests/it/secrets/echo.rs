@@ -5,6 +5,7 @@ use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
+use crate::support::closed_port;
 use crate::support::proxy::{Call, Message};
 
 /// A request as a debugging page would show it, less its payment.
@@ -78,7 +79,7 @@ pub(super) fn target(call: &Call, also: &str) -> Vec<u8> {
 pub(super) fn redirect(call: &Call) -> Vec<u8> {
     let echo = transcript(&call.request);
     let path = utf8_percent_encode(&echo, NON_ALPHANUMERIC);
-    let location = format!("http://127.0.0.1:9/{path}?signed=Zq7SignedLink");
+    let location = format!("{}/{path}?signed=Zq7SignedLink", closed_port());
     (Message::response(302, echo).with_header("location", &location)).to_bytes()
 }
 

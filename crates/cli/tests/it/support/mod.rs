@@ -7,9 +7,11 @@ mod world;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 
 use serde_json::Value;
 use tempfile::TempDir;
+use tokio::net::TcpSocket;
 
 pub(crate) use self::peer::Peer;
 pub(crate) use self::target::{Target, record, undecided};
@@ -32,6 +34,17 @@ pub(crate) fn serve(routes: axum::Router) -> String {
     let url = format!("http://{}", listener.local_addr().unwrap());
     std::thread::spawn(move || runtime.block_on(async { axum::serve(listener, routes).await }));
     url
+}
+
+/// The URL of a loopback port that refuses connections: it is ours, and never listens.
+pub(crate) fn closed_port() -> &'static str {
+    static HELD: LazyLock<(TcpSocket, String)> = LazyLock::new(|| {
+        let socket = TcpSocket::new_v4().unwrap();
+        socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+        let url = format!("http://{}", socket.local_addr().unwrap());
+        (socket, url)
+    });
+    &HELD.1
 }
 
 /// A scratch folder to run `counterfoil` in.
@@ -80,7 +93,7 @@ impl Desk {
             .env("PATH", std::env::var_os("PATH").unwrap_or_default())
             .env("HOME", self.folder.path())
             // Whatever would leave loopback meets a closed port instead.
-            .env("HTTPS_PROXY", "http://127.0.0.1:9")
+            .env("HTTPS_PROXY", closed_port())
             .env("NO_PROXY", "127.0.0.1,localhost");
         for (name, value) in &self.variables {
             match value.as_str() {

@@ -11,13 +11,11 @@ use counterfoil_wire::stellar::{Keypair, Network};
 use serde_json::{Value, json};
 
 use super::{Target, ask, challenge, record, undecided};
-use crate::support::{World, serve};
-
-const CLOSED_PORT: &str = "http://127.0.0.1:9/";
+use crate::support::{World, closed_port, serve};
 
 #[test]
 fn a_target_that_is_down() {
-    let run = World::new().test("test", CLOSED_PORT, &[]);
+    let run = World::new().test("test", closed_port(), &[]);
     undecided(
         run,
         "X402-01",
@@ -65,7 +63,7 @@ fn a_gateway_error_is_not_the_services_answer() {
 
 #[test]
 fn an_rpc_that_is_down() {
-    let run = World::new().test("test", "x402", &["--rpc-url", CLOSED_PORT]);
+    let run = World::new().test("test", "x402", &["--rpc-url", closed_port()]);
     undecided(run, "X402-06", "harness", "the tester's RPC").judges("X402-05", "PASS", "");
 }
 

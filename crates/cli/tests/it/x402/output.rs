@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Target, challenge, record};
-use crate::support::World;
+use crate::support::{World, closed_port};
 
 #[test]
 fn the_json_has_wasits_fields() {
@@ -27,7 +27,7 @@ fn the_json_has_wasits_fields() {
     assert_eq!(skipped["skipKind"], "not-applicable");
     assert!(skipped["detail"].as_str().unwrap().starts_with("Skipped: "));
 
-    let down = world.test("test", "http://127.0.0.1:9/", &[]);
+    let down = world.test("test", closed_port(), &[]);
     down.judges("X402-01", "ERROR", "Check could not run (unreachable): ");
 }
 
@@ -115,7 +115,9 @@ fn keys_come_from_dotenv_as_people_save_it() {
     let key = world.fixtures.env()["STELLAR_PRIVATE_KEY"].clone();
     world.set("STELLAR_PRIVATE_KEY", "");
     let utf16 = |text: String| text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let files: [Vec<u8>; 4] = [
+    let files: [Vec<u8>; 6] = [
+        format!("# payer\rSTELLAR_PRIVATE_KEY={key}\r").into(),
+        format!("STELLAR_PRIVATE_KEY=\nSTELLAR_PRIVATE_KEY={key}\n").into(),
         format!("\u{feff}STELLAR_PRIVATE_KEY={key}\r\n").into(),
         format!("# payer\nexport STELLAR_PRIVATE_KEY = \"{key}\"  # testnet").into(),
         format!("MPP_PAYER_SECRET=\n\n  STELLAR_PRIVATE_KEY='{key} '\n").into(),
