@@ -17,8 +17,9 @@ use sigstore_verify::{
     VerificationResult, crypto,
 };
 
+use crate::statement::PREDICATE_TYPE;
 use crate::statement::{PAYLOAD_TYPE, declared_key};
-use crate::{Digest, Identity, PREDICATE_TYPE, Predicate, PublicKey, Trust};
+use crate::{Digest, Identity, Predicate, PublicKey, Trust};
 
 /// The largest bundle that is read. A keyless one has about 12 KB.
 pub const MAX_BUNDLE_BYTES: usize = 1024 * 1024;

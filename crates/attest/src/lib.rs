@@ -7,6 +7,9 @@
 //!
 //! The `sigstore-*` crates change quickly, so none of their types appears in this API.
 
+// Internal to Counterfoil: docs/architecture.md says which Rust API is stable.
+#![doc(hidden)]
+
 mod check;
 mod keys;
 mod publish;
@@ -21,7 +24,7 @@ pub use keys::{Algorithm, KeyError, MAX_KEY_BYTES, PrivateKey, PublicKey};
 pub use publish::{
     PUBLIC_FULCIO, PUBLIC_REKOR, PublishError, TOKEN_VARIABLE, anchor, identity_token, sign_keyless,
 };
-pub use statement::{Bundle, PREDICATE_TYPE, Predicate, sign};
+pub use statement::{Bundle, Predicate, sign};
 pub use trust::{Identity, MAX_ROOT_BYTES, RootError, Trust, TrustedRoot};
 
 /// The SHA-256 of a record's canonical bytes.

@@ -11,7 +11,7 @@ use sigstore_verify::types::{
 use crate::{Digest, PrivateKey, PublicKey};
 
 /// Names the meaning of a [`Predicate`].
-pub const PREDICATE_TYPE: &str = "urn:counterfoil:run:v1";
+pub(crate) const PREDICATE_TYPE: &str = "urn:counterfoil:run:v1";
 
 pub(crate) const PAYLOAD_TYPE: &str = "application/vnd.in-toto+json";
 

@@ -4,6 +4,9 @@
 //! randomness. A run and a later verification call the same [`judge`], so the
 //! verdicts stored in a record are only a cache.
 
+// Internal to Counterfoil: docs/architecture.md says which Rust API is stable.
+#![doc(hidden)]
+
 mod audit;
 mod binding;
 mod case;

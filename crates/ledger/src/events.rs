@@ -85,7 +85,7 @@ pub fn events<'a>(
 
 impl TransferEvent {
     /// Reads a `transfer` event; any other event gives `None`.
-    pub fn from_event(event: &ContractEvent) -> Option<Self> {
+    pub(crate) fn from_event(event: &ContractEvent) -> Option<Self> {
         let ContractEventBody::V0(body) = &event.body;
         let [
             ScVal::Symbol(name),

@@ -4,6 +4,9 @@
 //! the chain that the rest of Counterfoil reads, whether it came from an RPC's
 //! `LedgerCloseMeta`, from a history [`archive`] or from a [`seal`].
 
+// Internal to Counterfoil: docs/architecture.md says which Rust API is stable.
+#![doc(hidden)]
+
 mod applied;
 pub mod archive;
 mod direct;

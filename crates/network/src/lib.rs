@@ -4,6 +4,9 @@
 //! three outcomes: found (`Ok(Some)`), absent (`Ok(None)`) and could not tell (`Err`). An error
 //! names a server by its origin alone, since providers put API keys in the rest of a URL.
 
+// Internal to Counterfoil: docs/architecture.md says which Rust API is stable.
+#![doc(hidden)]
+
 mod archive;
 mod channel;
 mod endpoint;
@@ -23,7 +26,7 @@ pub use channel::{ChannelError, ChannelState};
 pub use endpoint::Patience;
 pub use error::{Fault, RpcError};
 pub use friendbot::{Funded, friendbot};
-pub use rpc::{Health, LatestLedger, NetworkInfo, Rpc, VersionInfo};
+pub use rpc::{Health, LatestLedger, NetworkInfo, Rpc};
 pub use sandbox::SandboxInfo;
 pub use sealing::SealingError;
 pub use state::{Entries, Entry};

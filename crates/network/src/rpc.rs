@@ -47,9 +47,9 @@ pub struct NetworkInfo {
 
 /// The software that a server runs.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-pub struct VersionInfo {
+pub(crate) struct VersionInfo {
     /// In the server's own words.
-    pub version: String,
+    pub(crate) version: String,
 }
 
 /// The newest ledger that a server has, on its word.
@@ -116,7 +116,7 @@ impl Rpc {
     }
 
     /// `getVersionInfo`.
-    pub async fn version_info(&self) -> Result<VersionInfo, RpcError> {
+    pub(crate) async fn version_info(&self) -> Result<VersionInfo, RpcError> {
         self.call("getVersionInfo", Value::Null).await
     }
 

@@ -3,7 +3,8 @@
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::{Fault, Rpc, RpcError, VersionInfo};
+use crate::rpc::VersionInfo;
+use crate::{Fault, Rpc, RpcError};
 
 /// How a sandbox is set up.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -21,7 +22,7 @@ pub struct SandboxInfo {
 
 impl VersionInfo {
     /// Whether the server says that it is a sandbox.
-    pub fn is_sandbox(&self) -> bool {
+    fn is_sandbox(&self) -> bool {
         self.version.starts_with("counterfoil-sandbox")
     }
 }

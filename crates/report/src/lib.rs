@@ -5,6 +5,9 @@
 //! the verifier can make, so nothing can be shown as verified that was not. Nothing here reads
 //! a clock or a file: the same records always give the same bytes.
 
+// Internal to Counterfoil: docs/architecture.md says which Rust API is stable.
+#![doc(hidden)]
+
 mod badge;
 mod checks;
 mod evidence;

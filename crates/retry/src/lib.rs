@@ -4,6 +4,9 @@
 //! a client against each way and returns what the facilitator saw. Nothing here decides a
 //! verdict: the judges in `counterfoil_checks::retry` do, from the calls.
 
+// Internal to Counterfoil: docs/architecture.md says which Rust API is stable.
+#![doc(hidden)]
+
 mod battery;
 mod chain;
 mod clients;

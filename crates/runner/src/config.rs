@@ -12,6 +12,7 @@ use url::Url;
 
 use crate::SpendCap;
 
+const MAX_JOBS: usize = 256;
 const MAX_BODY_BYTES: usize = 64 << 10;
 const MAX_PRICE: i128 = i64::MAX as i128;
 
@@ -104,10 +105,13 @@ impl Config {
                 "the network is not CAIP-2; use stellar:testnet or stellar:pubnet",
             ));
         }
-        if self.jobs == 0 || self.timeout.is_zero() || self.lifetime.is_some_and(|it| it < 2) {
-            return Err(invalid(
-                "jobs and timeout must be above 0, and a lifetime at least 2 ledgers",
-            ));
+        if !(1..=MAX_JOBS).contains(&self.jobs)
+            || self.timeout.is_zero()
+            || self.lifetime.is_some_and(|it| it < 2)
+        {
+            return Err(invalid(format!(
+                "jobs must be from 1 to {MAX_JOBS}, the timeout above 0, and a lifetime at least 2 ledgers"
+            )));
         }
         if let Some(asset) = &mut self.asset {
             let Ok(token @ ScAddress::Contract(_)) = parse_address(asset.trim()) else {

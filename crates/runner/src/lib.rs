@@ -3,6 +3,9 @@
 //! A probe sends requests, pays, reads the chain and appends what it saw to the
 //! record. It never decides a verdict: the judges in `counterfoil-checks` do.
 
+// Internal to Counterfoil: docs/architecture.md says which Rust API is stable.
+#![doc(hidden)]
+
 mod channel;
 mod charge;
 mod config;

@@ -6,10 +6,8 @@
 
 use std::error::Error;
 
-use counterfoil_attest::PublicKey;
-use counterfoil_ledger::Validators;
 use counterfoil_record::plain;
-use counterfoil_verify::{Policy, Source, Verifier, find_records};
+use counterfoil_verify::{Policy, PublicKey, Source, Validators, Verifier, find_records};
 use futures::StreamExt;
 
 #[tokio::main]

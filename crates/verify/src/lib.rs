@@ -33,6 +33,12 @@ mod survey;
 mod verification;
 mod verifier;
 
+#[doc(inline)]
+pub use counterfoil_attest::{Identity, PublicKey, Trust, TrustedRoot};
+#[doc(inline)]
+pub use counterfoil_ledger::Validators;
+#[doc(inline)]
+pub use counterfoil_network::Rpc;
 pub use files::{ListError, bundle_path, find_records, seal_path};
 pub use policy::{DEFAULT_MAX_LEDGERS, Policy, Source};
 pub use signature::Signer;

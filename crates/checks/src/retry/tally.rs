@@ -62,7 +62,7 @@ impl<'a> Tally<'a> {
     }
 
     /// Whether any answer told the client that its payment had settled.
-    pub fn learned_the_outcome(&self) -> bool {
+    pub(crate) fn learned_the_outcome(&self) -> bool {
         self.attempt.calls.iter().any(|call| {
             matches!(call.route, Route::Settle | Route::Reconcile)
                 && matches!(call.answer, Answer::Ok | Answer::Replay | Answer::Found)
@@ -72,7 +72,7 @@ impl<'a> Tally<'a> {
     }
 
     /// Whether the client was heard from again after its first payment.
-    pub fn followed_up(&self) -> bool {
+    pub(crate) fn followed_up(&self) -> bool {
         self.after_paying().next().is_some()
     }
 

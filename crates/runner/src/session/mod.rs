@@ -13,6 +13,7 @@ mod http;
 mod payments;
 mod privacy;
 mod resolution;
+mod transport;
 
 use std::collections::BTreeMap;
 use std::io;
@@ -54,7 +55,7 @@ pub(crate) struct Session<'a> {
     pub(crate) target: Url,
     observer: &'a dyn Observer,
     privacy: privacy::Privacy,
-    transport: http::Transport,
+    transport: transport::Transport,
     chain: OnceLock<chain::Chain>,
     state: Mutex<State>,
 }
@@ -128,7 +129,7 @@ impl<'a> Session<'a> {
             shown: BTreeMap::new(),
         };
         Ok(Self {
-            transport: http::Transport::new(&config, &target)?,
+            transport: transport::Transport::new(&config, &target)?,
             config,
             target,
             observer,

@@ -12,9 +12,9 @@ use super::{bytes, symbol};
 use crate::stellar::{Network, xdr_bytes};
 
 /// Counterfoil's own channel contract, which `scripts/contract` builds from `contracts/channel`.
-pub const WASM: &[u8] = include_bytes!("channel.wasm");
+const WASM: &[u8] = include_bytes!("channel.wasm");
 
-/// A channel to be opened on [`WASM`], by its funder.
+/// A channel to be opened on Counterfoil's own contract, by its funder.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Opening {
     /// The token that the channel holds.

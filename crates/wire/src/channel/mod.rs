@@ -7,7 +7,7 @@ mod contract;
 mod message;
 
 pub use commitment::{Commitment, CommitmentKey, InvalidCommitmentKey};
-pub use contract::{NotAChannel, Opening, Storage, WASM, call, instance_key, redeem_call};
+pub use contract::{NotAChannel, Opening, Storage, call, instance_key, redeem_call};
 pub use message::{Action, InvalidField, Payload, Terms, parse_channel};
 
 use stellar_xdr::{ScBytes, ScSymbol, ScVal};

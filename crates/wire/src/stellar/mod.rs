@@ -12,4 +12,4 @@ pub use address::{
 pub use amount::{DECIMALS, InvalidAmount, from_decimal, parse_amount, to_decimal};
 pub use keypair::{InvalidSecret, Keypair, random_bytes, verify_signature};
 pub use network::{Network, UnknownNetwork};
-pub use xdr::{InvalidXdr, MAX_XDR_BYTES, decode_xdr, decode_xdr_bytes, encode_xdr, xdr_bytes};
+pub use xdr::{InvalidXdr, decode_xdr, decode_xdr_bytes, encode_xdr, xdr_bytes};

@@ -4,7 +4,7 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use stellar_xdr::{Limits, ReadXdr, WriteXdr};
 
 /// The largest value decoded; the meta of a full ledger is several times smaller.
-pub const MAX_XDR_BYTES: usize = 64 << 20;
+const MAX_XDR_BYTES: usize = 64 << 20;
 
 /// Twice the nesting that the Soroban host allows. A ledger wraps its transactions in
 /// further levels, and one stranger's deep argument must not make it unreadable.
@@ -13,7 +13,7 @@ const MAX_DEPTH: u32 = 1000;
 /// Why input is not the XDR value asked for.
 #[derive(Debug, thiserror::Error)]
 pub enum InvalidXdr {
-    /// Longer than [`MAX_XDR_BYTES`].
+    /// Longer than the limit.
     #[error("XDR larger than {} MiB", MAX_XDR_BYTES >> 20)]
     TooLarge,
     /// Not standard, padded base64.

@@ -30,5 +30,3 @@ pub const PAYMENT_SIGNATURE: &str = "payment-signature";
 pub const PAYMENT_RESPONSE: &str = "payment-response";
 /// Version 1's payment header, which some sellers misuse for the challenge.
 pub const X_PAYMENT: &str = "x-payment";
-/// Version 1's receipt header.
-pub const X_PAYMENT_RESPONSE: &str = "x-payment-response";

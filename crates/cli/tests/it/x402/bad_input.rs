@@ -100,7 +100,8 @@ fn a_payer_without_an_account_a_trustline_or_a_balance() {
 #[test]
 fn settings_that_cannot_work_are_one_preflight_error() {
     let mut world = World::new();
-    let cases: [(&str, &[&str], &str); 7] = [
+    let cases: [(&str, &[&str], &str); 8] = [
+        ("x402", &["--jobs", "18446744073709551615"], "jobs must be"),
         ("ftp://127.0.0.1/", &[], "not an http"),
         ("x402", &["--network", "testnet"], "not CAIP-2"),
         ("x402", &["--only", "X402-99"], "not a check"),
