@@ -43,13 +43,13 @@ pub(super) fn offers(line: &str) -> Vec<Offer<'_>> {
     offers
 }
 
-/// Writes `value` as a quoted string. Control characters, which no header can carry, become spaces.
+/// Writes `value` as a quoted string. Characters that no header can carry become spaces.
 pub(super) fn quote(value: &str) -> String {
     let mut quoted = String::from('"');
     for character in value.chars() {
         match character {
             '"' | '\\' => quoted.extend(['\\', character]),
-            control if control.is_control() => quoted.push(' '),
+            control if is_forbidden(control) => quoted.push(' '),
             other => quoted.push(other),
         }
     }
@@ -91,6 +91,9 @@ fn parameter(text: &str) -> Option<(String, String)> {
 
 /// Reads what follows an opening quote. The closing quote must end the text.
 fn unquote(inside: &str) -> Option<String> {
+    if inside.contains(is_forbidden) {
+        return None;
+    }
     let mut value = String::new();
     let mut characters = inside.chars();
     loop {
@@ -105,6 +108,11 @@ fn unquote(inside: &str) -> Option<String> {
 fn leading_token(text: &str) -> (&str, &str) {
     let in_token = |c: char| c.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(c);
     text.split_at(text.find(|c| !in_token(c)).unwrap_or(text.len()))
+}
+
+/// What a quoted string cannot hold, even escaped (RFC 9110, section 5.6.4).
+fn is_forbidden(character: char) -> bool {
+    character.is_ascii_control() && character != '\t'
 }
 
 fn is_space(character: char) -> bool {
@@ -170,6 +178,13 @@ mod tests {
                 r#"Last !d="open, e=1"#
             ]
         );
+    }
+
+    #[test]
+    fn a_quoted_value_that_is_read_is_written_back_unchanged() {
+        assert_eq!(summary("Payment id=\"a\0\""), ["Payment !id=\"a\0\""]);
+        let odd = "\"a\t\u{85}\"";
+        assert_eq!(quote(&unquote(&odd[1..]).unwrap()), odd);
     }
 
     #[test]
