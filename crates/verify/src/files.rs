@@ -6,6 +6,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 const BUNDLE_ENDING: &str = ".sigstore.json";
+const SEAL_ENDING: &str = ".seal";
 
 /// A folder that could not be listed.
 #[derive(Debug, thiserror::Error)]
@@ -24,7 +25,7 @@ pub fn bundle_path(record: &Path) -> PathBuf {
 
 /// The seal of `NAME.json`: `NAME.seal`.
 pub fn seal_path(record: &Path) -> PathBuf {
-    beside(record, ".seal")
+    beside(record, SEAL_ENDING)
 }
 
 /// The files to verify: each path that is not a folder, and in each folder, at any depth and in
@@ -46,6 +47,15 @@ pub fn find_records(paths: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>, ListErro
     let mut seen: HashSet<_> = found.iter().flat_map(beside).collect();
     found.retain(|path| seen.insert(path.clone()));
     Ok(found)
+}
+
+/// The record that a file would lie beside, if it is named like an attestation or a seal.
+pub(crate) fn record_beside(path: &Path) -> Option<String> {
+    let name = path.to_str()?;
+    let stem = name
+        .strip_suffix(BUNDLE_ENDING)
+        .or(name.strip_suffix(SEAL_ENDING))?;
+    Some(format!("{stem}.json"))
 }
 
 /// Opens a regular file. Opening a named pipe in a stranger's folder would block for ever.

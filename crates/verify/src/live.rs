@@ -87,7 +87,11 @@ impl Live {
         for sequence in range.clone() {
             let cached = || self.memory().ledgers.get(&sequence).cloned();
             if lane.is_none() && cached().is_none() {
-                lane = Some(self.lanes[(sequence as usize / 64) % LANES].lock().await);
+                lane = Some(
+                    self.lanes[(*range.start() as usize / 64) % LANES]
+                        .lock()
+                        .await,
+                );
             }
             let ledger = match cached().filter(|_| stream.is_none()) {
                 Some(ledger) => ledger,

@@ -230,7 +230,10 @@ impl Batch {
 fn read(path: &Path) -> Result<Document, String> {
     let bytes =
         files::read(path, MAX_RECORD_BYTES).map_err(|error| format!("cannot read it: {error}"))?;
-    let document = Document::parse(&bytes).map_err(|error| error.to_string())?;
+    let document = Document::parse(&bytes).map_err(|error| match files::record_beside(path) {
+        Some(record) => format!("{error}; name {record}, and the files beside it are read too"),
+        None => error.to_string(),
+    })?;
     within_limits(&document.record).map_err(|error| error.to_string())?;
     Ok(document)
 }

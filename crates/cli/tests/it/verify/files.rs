@@ -75,6 +75,7 @@ fn a_file_that_is_no_record_is_inconclusive_and_says_what_it_is() {
     X402.short.publish(&desk, "run");
     let record = desk.read("run.json");
     desk.write("empty.json", "");
+    desk.write("other.json", "{}");
     desk.write("page.json", "<!doctype html>");
     desk.write("cut.json", &record[..record.len() / 2]);
     desk.write("newer.json", record.replace("record/v1", "record/v2"));
@@ -91,8 +92,9 @@ fn a_file_that_is_no_record_is_inconclusive_and_says_what_it_is() {
         ("newer.json", "unknown to this version"),
         ("typed.json", "summary.passed: invalid type"),
         ("twice.json", "duplicate key"),
-        ("run.sigstore.json", "not a Counterfoil record"),
-        ("run.seal", "not text"),
+        ("other.json", "not a Counterfoil record"),
+        ("run.sigstore.json", "; name run.json"),
+        ("run.seal", "not text, so not a record; name run.json"),
     ] {
         verify_command(&desk, &[name])
             .exits(2)
