@@ -62,7 +62,7 @@ pub enum ChannelError {
 }
 
 impl Rpc {
-    /// A channel's [`Storage`] and the ledger it was read at, in one request.
+    /// A channel's [`Storage`] and the ledger it was read at.
     pub async fn channel_storage(
         &self,
         address: &ScAddress,
@@ -70,7 +70,14 @@ impl Rpc {
         let found = self
             .ledger_entries(&[channel::instance_key(address)])
             .await?;
-        let entry = found.entries.first().ok_or(ChannelError::Absent)?;
+        let Some(entry) = found.entries.first() else {
+            // A faulty or lagging node lists nothing too, so an absence takes a second witness.
+            return Err(match self.getter(address, "token", Some).await {
+                Ok(_) => (self.malformed("getLedgerEntries lacks a contract that exists")).into(),
+                Err(error @ ChannelError::Rpc(_)) => error,
+                Err(_) => ChannelError::Absent,
+            });
+        };
         Ok((Storage::from_entry(&entry.data)?, found.latest_ledger))
     }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use chrono::Utc;
-use counterfoil_checks::retry::ModeVerdict;
+use counterfoil_checks::retry::{ModeVerdict, invalid_harness};
 use counterfoil_record::retry::{Retry, RetryChain};
 use counterfoil_record::{Options, Record, Run, Suite};
 use counterfoil_retry::{Chain, Client, Overall, Scorecard, Signal};
@@ -182,10 +182,12 @@ pub(super) fn blank_record(name: &str) -> Record {
 
 fn next_steps(path: &Path, retry: &Retry, validator: Option<&str>) {
     let path = terminal::quoted_path(path);
+    terminal::print(format!("\nRecord: {path}"));
     let next = match (validator, retry.chain) {
+        _ if invalid_harness(retry).is_some() => return,
         (Some(key), _) => format!("verify {path} --offline --trust-validator {key}"),
         (None, RetryChain::Stellar) => format!("seal {path}"),
         (None, _) => format!("attest {path} --key NAME.key"),
     };
-    terminal::print(format!("\nRecord: {path}\nNext:   counterfoil {next}"));
+    terminal::print(format!("Next:   counterfoil {next}"));
 }

@@ -11,6 +11,7 @@ use super::fault::When::{After, Before};
 use super::promises::{Calm, PATIENT};
 use super::trial::{Case, PAID, Trial, UNPAID, Weather};
 use crate::support::World;
+use crate::support::proxy::Proxy;
 
 fn x402(fixture: &'static str, only: &[&'static str]) -> Case {
     Case {
@@ -80,6 +81,51 @@ fn a_fault_that_passes_changes_no_verdict() {
     let trial = case.run(World::new(), PATIENT, weather);
     expect(&trial, &Calm::of(&case), Status::Pass, "was refused");
     assert_eq!(trial.status.code(), Some(0));
+}
+
+#[test]
+fn an_empty_page_is_not_a_missing_channel() {
+    let case = Case {
+        suite: Suite::MppChannel,
+        fixture: "mpp-channel",
+        only: vec!["MPP-10"],
+    };
+    let trial = case.run(
+        World::new(),
+        PATIENT,
+        once("getLedgerEntries", 0, Fault::EmptyPage),
+    );
+    expect(&trial, &Calm::of(&case), Status::Error, "the tester's RPC");
+}
+
+#[test]
+fn a_malformed_request_is_blamed_only_if_it_always_breaks_the_connection() {
+    let case = x402("x402", &["X402-23"]);
+    let calm = Calm::of(&case);
+    // After the opening request, the four malformed ones get three tries each.
+    let passing = |kind: &str, nth| {
+        (kind == UNPAID && (1..=12).contains(&nth)).then_some(Fault::Drop(Before))
+    };
+    let trial = case.run(World::new(), PATIENT, passing);
+    expect(
+        &trial,
+        &calm,
+        Status::Pass,
+        "every malformed payment was refused",
+    );
+
+    let world = World::new();
+    let crashing = Proxy::start(&world.url("x402"), |call| {
+        match call.request.header("payment-signature") {
+            Some(_) => Vec::new(),
+            None => call.forward().to_bytes(),
+        }
+    });
+    (world.test("test", &crashing.url, &["--only", "X402-23"])).judges(
+        "X402-23",
+        "FAIL",
+        "the connection dropped",
+    );
 }
 
 #[test]

@@ -46,7 +46,7 @@ impl Fault {
         match self {
             Self::Signal(_, delay) => {
                 if delay == 0 {
-                    call.stall(Duration::from_secs(10));
+                    call.stall(Duration::from_secs(120));
                 }
                 call.forward().to_bytes()
             }

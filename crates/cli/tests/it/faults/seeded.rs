@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher as _};
 use std::ops::Range;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use counterfoil_checks::{Need, catalogue};
 use counterfoil_record::Suite;
@@ -15,8 +16,30 @@ use super::promises::Calm;
 use super::trial::{Case, PAID, Stage, UNPAID, Weather};
 use crate::support::World;
 
-/// So many seeds in a row share a case, and so its calm run. Each has another kind of weather.
-const KINDS: u64 = 5;
+/// Seeds go through these in turn. One round shares a case, and so its calm run.
+const CLIMATES: [Climate; 7] = [
+    Climate::OneFault,
+    Climate::StormAtTheTarget,
+    Climate::StormEverywhere,
+    Climate::Outage,
+    Climate::LaggingNode,
+    Climate::Ended(Signal::INT),
+    Climate::Ended(Signal::KILL),
+];
+const ROUND: u64 = CLIMATES.len() as u64;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Climate {
+    /// On one request with a payment, if the case has any.
+    OneFault,
+    StormAtTheTarget,
+    StormEverywhere,
+    /// From some stage on, one of the servers fails in one way for good.
+    Outage,
+    /// Ledgers close on a clock, and the RPC is always behind.
+    LaggingNode,
+    Ended(Signal),
+}
 
 /// How long the run waits for the target, in seconds. A stall outlasts it.
 const TIMEOUT: u64 = 5;
@@ -109,50 +132,66 @@ fn case(number: u64) -> Case {
     pick(number, &broken)
 }
 
-/// Any stage of the calm run, with each kind of request as likely as the next.
-fn stage(seed: u64, stages: &[Stage]) -> Stage {
-    let firsts: Vec<_> = stages.iter().filter(|(_, nth)| *nth == 0).collect();
-    let mut kinds: Vec<_> = firsts.iter().map(|(kind, _)| kind.as_str()).collect();
+fn at_target(kind: &str) -> bool {
+    [PAID, UNPAID].contains(&kind)
+}
+
+/// A stage of the calm run that is sure to meet a fault. Each kind of request is as likely as the
+/// next, but for a payment, which is four times as likely.
+fn onset(seed: u64, climate: Climate, stages: &[Stage]) -> Stage {
+    let mut kinds: Vec<_> = stages.iter().map(|(kind, _)| kind.as_str()).collect();
     kinds.sort_unstable();
-    kinds.extend(
-        kinds
-            .contains(&PAID)
-            .then_some([PAID; 4])
-            .into_iter()
-            .flatten(),
-    );
+    kinds.dedup();
+    let aim = if kinds.contains(&PAID) { PAID } else { UNPAID };
+    match climate {
+        Climate::OneFault | Climate::StormAtTheTarget => kinds = vec![aim],
+        _ => kinds.extend([aim; 3]),
+    }
     let kind = pick((seed, "kind"), &kinds);
     let count = stages.iter().filter(|(it, _)| it == kind).count();
     (kind.to_owned(), roll((seed, "nth"), count))
 }
 
-fn weather(seed: u64, stages: &[Stage]) -> impl Weather + use<> {
-    let (onset_kind, onset) = stage(seed, stages);
-    let begun = Mutex::new(false);
+fn weather(seed: u64, climate: Climate, stages: &[Stage]) -> impl Weather + use<> {
+    let (onset_kind, onset_nth) = onset(seed, climate, stages);
+    let begun = AtomicBool::new(false);
     let percent = pick((seed, "rate"), &[5, 15, 30]);
-    let delay = pick((seed, "delay"), &[0, 0, 1, 3, 10, 30]);
     move |kind: &str, nth| {
-        let at_target = [PAID, UNPAID].contains(&kind);
-        let faults = if at_target { AT_THE_TARGET } else { AT_THE_RPC };
-        let storm = |percent| {
-            (roll((seed, kind, nth), 100) < percent).then(|| pick((seed, nth, kind), faults))
+        let faults = if at_target(kind) {
+            AT_THE_TARGET
+        } else {
+            AT_THE_RPC
         };
-        let is_onset = kind == onset_kind && nth == onset;
-        let mut begun = begun.lock().unwrap();
-        *begun |= is_onset;
-        match seed % KINDS {
-            0 if at_target => storm(percent),
-            0 => None,
-            1 => storm(percent / 2),
-            // One server fails in one way from some stage on, for good.
-            2 if at_target == [PAID, UNPAID].contains(&onset_kind.as_str()) && *begun => {
-                Some(pick(seed, faults)).filter(|it| !matches!(it, Stall(..)))
+        let is_onset = kind == onset_kind && nth == onset_nth;
+        let begun = begun.fetch_or(is_onset, Ordering::SeqCst) || is_onset;
+        let storm = |percent| {
+            let strikes = is_onset || roll((seed, kind, nth), 100) < percent;
+            strikes.then(|| pick((seed, nth, kind), faults))
+        };
+        match climate {
+            Climate::OneFault => storm(0),
+            Climate::StormAtTheTarget => storm(percent).filter(|_| at_target(kind)),
+            Climate::StormEverywhere => storm(percent / 2),
+            Climate::Outage if begun && at_target(kind) == at_target(&onset_kind) => {
+                // A stall or a lag for good would only be waited out.
+                let mut lasting = faults.to_vec();
+                lasting.retain(|it| !matches!(it, Stall(..) | Lag(_)));
+                Some(pick(seed, &lasting))
             }
-            2 => None,
-            3 => is_onset.then_some(Signal(Signal::INT, delay)),
-            _ => is_onset.then_some(Signal(Signal::KILL, delay)),
+            Climate::Outage => None,
+            Climate::LaggingNode => (!at_target(kind)).then(|| Lag(pick(seed, &[1, 3, 10]))),
+            Climate::Ended(signal) => {
+                is_onset.then(|| Signal(signal, pick(seed, &[0, 0, 1, 3, 10, 30])))
+            }
         }
     }
+}
+
+fn world(climate: Climate) -> World {
+    World::with(counterfoil_sandbox::Config {
+        ledger_ms: (climate == Climate::LaggingNode).then_some(150),
+        ..Default::default()
+    })
 }
 
 /// Runs the seeds of one case, adds to the counts, and returns what went wrong.
@@ -164,12 +203,17 @@ fn try_case(
     let case = case(number);
     let calm = Calm::of(&case);
     let mut problems = Vec::new();
-    for seed in (number * KINDS..(number + 1) * KINDS).filter(|it| seeds.contains(it)) {
-        let trial = case.run(World::new(), TIMEOUT, weather(seed, &calm.stages));
+    for seed in (number * ROUND..(number + 1) * ROUND).filter(|it| seeds.contains(it)) {
+        let climate = CLIMATES[(seed % ROUND) as usize];
+        let trial = case.run(
+            world(climate),
+            TIMEOUT,
+            weather(seed, climate, &calm.stages),
+        );
         let (broken, struck) = (trial.broken_promises(&calm), &trial.seen.struck);
         let (fixture, status) = (case.fixture, trial.status);
         println!(
-            "seed {seed}: {fixture} {:?}, {} faults, {status}",
+            "seed {seed}: {fixture} {:?}, {climate:?}, {} faults, {status}",
             case.only,
             struck.len()
         );
@@ -185,6 +229,9 @@ fn try_case(
         count(format!("runs of {}", case.suite), 1);
         count(format!("runs that ended with {status}"), 1);
         count("faults".to_owned(), struck.len());
+        if let (Climate::Ended(_), [((kind, _), _)]) = (climate, &struck[..]) {
+            count(format!("signals at {kind}"), 1);
+        }
         count("payments signed".to_owned(), trial.record.payments.len());
         for check in &trial.record.checks {
             count(format!("verdicts {}", check.status), 1);
@@ -197,10 +244,10 @@ fn try_case(
 #[test]
 fn no_seeded_fault_breaks_a_promise() {
     let setting = |name, default: &str| std::env::var(name).unwrap_or(default.to_owned());
-    let seeds = setting("FAULT_SEEDS", "0..10");
+    let seeds = setting("FAULT_SEEDS", "0..7");
     let (from, to) = seeds.split_once("..").expect("FAULT_SEEDS is FROM..TO");
     let seeds = from.parse::<u64>().unwrap()..to.parse().unwrap();
-    let cases = Mutex::new(seeds.start / KINDS..seeds.end.div_ceil(KINDS));
+    let cases = Mutex::new(seeds.start / ROUND..seeds.end.div_ceil(ROUND));
     let next = || cases.lock().unwrap().next();
     let (counts, problems) = (Mutex::default(), Mutex::new(Vec::new()));
     std::thread::scope(|scope| {

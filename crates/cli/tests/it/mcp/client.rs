@@ -11,16 +11,16 @@ use crate::support::Desk;
 
 const PATIENCE: Duration = Duration::from_secs(300);
 
-pub(super) struct Client {
+pub(crate) struct Client {
     pub(super) server: Child,
     lines: Receiver<String>,
     requests: u32,
     /// Every message from the server so far.
-    pub(super) received: Vec<Value>,
+    pub(crate) received: Vec<Value>,
 }
 
 impl Client {
-    pub(super) fn start(desk: &Desk, flags: &[&str]) -> Self {
+    pub(crate) fn start(desk: &Desk, flags: &[&str]) -> Self {
         let mut command = desk.command(&[&["mcp"], flags].concat());
         command.stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut server = command.stderr(Stdio::null()).spawn().unwrap();
@@ -68,7 +68,7 @@ impl Client {
     }
 
     #[track_caller]
-    pub(super) fn call(&mut self, tool: &str, arguments: Value) -> Value {
+    pub(crate) fn call(&mut self, tool: &str, arguments: Value) -> Value {
         let id = self.begin(tool, arguments);
         self.result(id)
     }

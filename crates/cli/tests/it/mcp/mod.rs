@@ -1,6 +1,6 @@
 //! `counterfoil mcp`: what it offers, and that its tools work.
 
-mod client;
+pub(crate) mod client;
 mod steering;
 
 use std::sync::mpsc::channel;

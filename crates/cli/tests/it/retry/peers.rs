@@ -90,7 +90,7 @@ const UNTIMED_FAULTS: [usize; 6] = [1, 2, 4, 5, 6, 7];
 fn prove(command: &[&str], code: i32, transfers: usize) -> Value {
     let desk = Desk::new();
     let flags = "retry proof --client-timeout 0.01 --time-limit 600 --jobs 1 --json --out r.json \
-                 -- env HOSTILE_CLIENT_TIMEOUT=600";
+                 -- env HOSTILE_CLIENT_TIMEOUT=600 NODE_COMPILE_CACHE=node-cache";
     let flags: Vec<_> = flags.split(' ').collect();
     let result = desk.run(&[&flags, command].concat()).exits(code).json();
     for mode in UNTIMED_FAULTS {

@@ -7,7 +7,9 @@ mod search;
 use std::path::Path;
 
 use counterfoil_wire::stellar::Keypair;
+use serde_json::json;
 
+use crate::mcp::client::Client;
 use crate::support::proxy::Proxy;
 use crate::support::{Output, World};
 
@@ -201,6 +203,19 @@ fn no_secret_reaches_any_output() {
         assert!(it.world.read_json(record)["payments"][0].is_object());
         it.publish(record, rpc_url);
     }
+
+    let echoing = Proxy::start(&it.world.url("x402-refuses-everything"), |call| {
+        echo::target(call, "")
+    });
+    let mut agent = Client::start(&it.world, &["--rpc-url", rpc_url]);
+    let call = json!({
+        "target": echoing.url.clone() + "?key=Zq7Query", "only": ["X402-06"],
+        "headers": {"X-Api-Key": "Zq7ApiKey"}, "method": "POST", "body": BODY[3],
+    });
+    let result = agent.call("x402_test", call);
+    assert_eq!(result["results"][0]["status"], "FAIL");
+    agent.call("verify_record", json!({"record": result["record"]}));
+    it.search("MCP", json!(agent.received).to_string().as_bytes());
 
     // What goes wrong is quoted in messages.
     let moved = Proxy::start(&it.world.url("x402"), echo::redirect);
