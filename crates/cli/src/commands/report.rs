@@ -124,11 +124,16 @@ async fn folder(args: &Args, format: Format) -> anyhow::Result<Exit> {
     let exit = args.verify.verify_each(records, write).await?;
     written?;
     let index = match format {
-        Format::Md => index.page().markdown().to_owned(),
-        Format::Html => index.page().html(),
-        Format::Junit | Format::Badge => return Ok(exit),
+        Format::Md => Some(index.page().markdown().to_owned()),
+        Format::Html => Some(index.page().html()),
+        Format::Junit | Format::Badge => None,
     };
-    files::replace(&out.join(index_name), index.as_bytes())?;
+    let mut start = out.to_owned();
+    if let Some(index) = index {
+        start.push(index_name);
+        files::replace(&start, index.as_bytes())?;
+    }
+    terminal::note(format!("Wrote {}", terminal::quoted_path(&start)));
     Ok(exit)
 }
 

@@ -103,7 +103,8 @@ fn no_rendering_repeats_the_verdicts_of_a_forgery() {
 fn a_folder_gets_an_index_and_no_slip_costs_a_file() {
     let world = World::new();
     signed_run(&world, "x402", "runs/may/a.json", &["--read-only"]);
-    publish(&world, &["report", "runs", "--out", "site"]).exits(0);
+    let site = publish(&world, &["report", "runs", "--out", "site"]);
+    site.exits(0).says("Wrote site/index.md");
     let index = world.read("site/index.md");
     holds(&index, &["[may-a](may-a.md)", "reproducible examples"]);
 
