@@ -12,8 +12,8 @@ use url::{Origin, Url};
 
 use crate::binding::Nonces;
 use crate::chain::{Settled, is_retirement, stored};
-use crate::envelope::{address_entries, envelope_of};
-use crate::limits::within_limits;
+use crate::envelope::address_entries;
+use crate::evidence::Evidence;
 use crate::sweep::{Concern, Sweep};
 use crate::verdict::quote;
 
@@ -28,62 +28,71 @@ pub struct Audit {
 
 /// Checks ids, digests, each payment's binding, and each settlement against its own XDR.
 pub fn audit(record: &Record) -> Audit {
-    let mut audit = Audit::default();
-    if let Err(oversized) = within_limits(record) {
-        audit.unchecked.push(oversized.to_string());
-        return audit;
+    match Evidence::within_limits(record) {
+        Ok(evidence) => evidence.audit(),
+        Err(oversized) => Audit {
+            unchecked: vec![oversized.to_string()],
+            ..Audit::default()
+        },
     }
-    if let Some(problem) = crate::retry::contradiction(record) {
-        audit.contradicts(problem);
-    }
-    let Ok(network) = record.run.network.parse() else {
-        if !record.payments.is_empty() || !record.settlements.is_empty() {
-            audit.contradicts("it has payments, but not on a Stellar network");
+}
+
+impl Evidence<'_> {
+    /// See [`audit`].
+    pub fn audit(&self) -> Audit {
+        let (record, mut audit) = (self.record, Audit::default());
+        if let Some(problem) = crate::retry::contradiction(record) {
+            audit.contradicts(problem);
         }
-        return audit;
-    };
-    audit.numbering(record);
-    let origin = origin(&record.run.target);
-    let marks: HashMap<_, _> = (record.payments.iter())
-        .map(|it| (it.id.as_str(), Marks::of(it, network)))
-        .collect();
-    for exchange in &record.exchanges {
-        audit.exchange(exchange, &origin, &marks);
+        let Ok(network) = record.run.network.parse() else {
+            if !record.payments.is_empty() || !record.settlements.is_empty() {
+                audit.contradicts("it has payments, but not on a Stellar network");
+            }
+            return audit;
+        };
+        audit.numbering(record);
+        let origin = origin(&record.run.target);
+        let marks: HashMap<_, _> = (record.payments.iter())
+            .map(|it| (it.id.as_str(), Marks::of(it, self.envelope(it), network)))
+            .collect();
+        for exchange in &record.exchanges {
+            audit.exchange(exchange, &origin, &marks);
+        }
+        let mut nonces = Nonces::of(record);
+        for payment in &record.payments {
+            audit.payment(self, payment, &mut nonces);
+        }
+        let vouchers = crate::channel::contradictions(record, network);
+        audit.contradictions.extend(vouchers);
+        let sweep = Sweep::of(record, self.envelopes());
+        for settled in &self.settled {
+            audit.settlement(self, settled, &sweep, network);
+        }
+        for (settlement, error) in &self.unreadable {
+            audit
+                .unchecked
+                .push(format!("{} is {error}", name(settlement)));
+        }
+        audit
     }
-    let mut nonces = Nonces::of(record);
-    for payment in &record.payments {
-        audit.payment(record, payment, &mut nonces);
-    }
-    let vouchers = crate::channel::contradictions(record, network);
-    audit.contradictions.extend(vouchers);
-    let sweep = Sweep::new(record);
-    let envelopes: Vec<_> = record.payments.iter().filter_map(envelope_of).collect();
-    for settlement in &record.settlements {
-        audit.settlement(record, settlement, &sweep, &envelopes, network);
-    }
-    audit
 }
 
 /// The settlements that carry a nonce derived from this record, and so belong to no other run.
 pub fn bound_settlements(record: &Record) -> Vec<&Settlement> {
-    if record.run.suite == Suite::Retry || audit(record) != Audit::default() {
+    let sound = |it: &Evidence| record.run.suite != Suite::Retry && it.audit() == Audit::default();
+    let Some(evidence) = Evidence::within_limits(record).ok().filter(sound) else {
         return Vec::new();
-    }
-    let envelopes: Vec<_> = record.payments.iter().filter_map(envelope_of).collect();
-    let ours = || envelopes.iter().flat_map(address_entries).map(|(_, it)| it);
-    // One borrowed entry must not vouch for a transaction that also spends someone else's.
-    let is_bound = |settled: &Settled| {
-        let mut entries = address_entries(&settled.applied.envelope).peekable();
-        entries.peek().is_some()
-            && entries.all(|(_, it)| {
-                ours().any(|our| (&our.address, our.nonce) == (&it.address, it.nonce))
-            })
     };
-    Settled::all(record)
-        .into_iter()
-        .filter(is_bound)
-        .map(|it| it.stored)
-        .collect()
+    let ours: BTreeSet<_> = (evidence.envelopes().flat_map(address_entries))
+        .map(|(_, it)| (&it.address, it.nonce))
+        .collect();
+    // One borrowed entry must not vouch for a transaction that also spends someone else's.
+    let is_bound = |settled: &&Settled| {
+        let mut entries = address_entries(&settled.applied.envelope).peekable();
+        entries.peek().is_some() && entries.all(|(_, it)| ours.contains(&(&it.address, it.nonce)))
+    };
+    let bound = evidence.settled.iter().filter(is_bound);
+    bound.map(|it| it.stored).collect()
 }
 
 impl Audit {
@@ -159,8 +168,8 @@ impl Audit {
         }
     }
 
-    fn payment(&mut self, record: &Record, payment: &Payment, nonces: &mut Nonces<'_>) {
-        let id = quote(&payment.id);
+    fn payment(&mut self, evidence: &Evidence<'_>, payment: &Payment, nonces: &mut Nonces<'_>) {
+        let (record, id) = (evidence.record, quote(&payment.id));
         if record
             .run
             .ledgers
@@ -172,7 +181,7 @@ impl Audit {
         let Instrument::Transaction { .. } = payment.instrument else {
             return;
         };
-        let Some(envelope) = envelope_of(payment) else {
+        let Some(envelope) = evidence.envelope(payment) else {
             return self.contradicts(format!("payment {id} is not a transaction"));
         };
         // The client under test signs a retry run's payments, with nonces of its own.
@@ -186,7 +195,7 @@ impl Audit {
             &payment.challenge,
         );
         let is_bound = first.is_some_and(|first| {
-            address_entries(&envelope)
+            address_entries(envelope)
                 .zip(0..)
                 .all(|((_, it), n)| it.nonce == first.wrapping_add(n))
         });
@@ -199,17 +208,13 @@ impl Audit {
 
     fn settlement(
         &mut self,
-        record: &Record,
-        settlement: &Settlement,
+        evidence: &Evidence<'_>,
+        settled: &Settled<'_>,
         sweep: &Sweep,
-        payments: &[TransactionEnvelope],
         network: Network,
     ) {
-        let name = format!("settlement {}", quote(&settlement.tx_hash));
-        let settled = match Settled::read(settlement, network) {
-            Ok(settled) => settled,
-            Err(error) => return self.unchecked.push(format!("{name} is {error}")),
-        };
+        let (record, settlement) = (evidence.record, settled.stored);
+        let name = name(settlement);
         if hex::encode(settled.applied.hash) != settlement.tx_hash {
             self.contradicts(format!("{name} does not hash to its envelope"));
         }
@@ -225,7 +230,7 @@ impl Audit {
                 "{name} uses none of the run's payments within its range"
             ));
         }
-        if record.run.suite != Suite::Retry && shows_another_expiry(&settled, payments, network) {
+        if record.run.suite != Suite::Retry && shows_another_expiry(settled, evidence, network) {
             self.contradicts(format!(
                 "{name} shows that a payment was signed with another expiry"
             ));
@@ -246,20 +251,23 @@ impl Audit {
     }
 }
 
+fn name(settlement: &Settlement) -> String {
+    format!("settlement {}", quote(&settlement.tx_hash))
+}
+
 /// Expiries decide how far the range must reach, so a forger would shorten them.
-fn shows_another_expiry(
-    settled: &Settled<'_>,
-    payments: &[TransactionEnvelope],
-    network: Network,
-) -> bool {
-    payments.iter().flat_map(address_entries).any(|(_, ours)| {
-        settled.twins_of(ours).any(|twin| {
-            let expiry = address_credentials(twin).map(|it| it.signature_expiration_ledger);
-            expiry != Some(ours.signature_expiration_ledger)
-                && !is_retirement(twin)
-                && verify_entry(twin, network).is_ok()
+fn shows_another_expiry(settled: &Settled<'_>, evidence: &Evidence<'_>, network: Network) -> bool {
+    evidence
+        .envelopes()
+        .flat_map(address_entries)
+        .any(|(_, ours)| {
+            settled.twins_of(ours).any(|twin| {
+                let expiry = address_credentials(twin).map(|it| it.signature_expiration_ledger);
+                expiry != Some(ours.signature_expiration_ledger)
+                    && !is_retirement(twin)
+                    && verify_entry(twin, network).is_ok()
+            })
         })
-    })
 }
 
 fn origin(url: &str) -> Option<Origin> {
@@ -273,13 +281,13 @@ struct Marks<'r> {
 }
 
 impl<'r> Marks<'r> {
-    fn of(payment: &'r Payment, network: Network) -> Self {
+    fn of(payment: &'r Payment, envelope: Option<&TransactionEnvelope>, network: Network) -> Self {
         Self {
             signed: match &payment.instrument {
                 Instrument::Transaction { envelope_xdr } => envelope_xdr,
                 Instrument::Voucher { signature, .. } => signature,
             },
-            hash: envelope_of(payment).map(|it| hex::encode(transaction_hash(&it, network))),
+            hash: envelope.map(|it| hex::encode(transaction_hash(it, network))),
         }
     }
 }

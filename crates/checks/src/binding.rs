@@ -5,7 +5,8 @@
 
 use std::collections::HashMap;
 
-use counterfoil_record::{Digest, Exchange, Record, canonical};
+use counterfoil_record::{Digest, Exchange, Record, Request, Response, canonical};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 const DOMAIN: &str = "counterfoil.nonce/v1";
@@ -90,9 +91,17 @@ fn opening(record: &Record) -> impl Iterator<Item = &Exchange> {
 }
 
 fn transcript(exchange: &Exchange) -> String {
-    digest(&json!({"request": exchange.request, "response": exchange.response}))
+    #[derive(Serialize)]
+    struct Transcript<'e> {
+        request: &'e Request,
+        response: &'e Option<Response>,
+    }
+    digest(&Transcript {
+        request: &exchange.request,
+        response: &exchange.response,
+    })
 }
 
-fn digest(value: &Value) -> String {
+fn digest(value: &impl Serialize) -> String {
     Digest::of(canonical(value)).to_string()
 }

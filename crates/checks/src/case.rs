@@ -5,18 +5,13 @@ use std::cell::RefCell;
 use counterfoil_record::{ErrorKind, Exchange, Options, Payment, Record, SkipKind};
 use counterfoil_wire::stellar::{Network, parse_address};
 use serde::de::DeserializeOwned;
-use stellar_xdr::ScAddress;
+use stellar_xdr::{ScAddress, TransactionEnvelope};
 
 use crate::CHALLENGE;
-use crate::chain::{Fate, Settled, fate_among, network};
+use crate::chain::{Fate, Settled, network};
+use crate::evidence::Evidence;
 use crate::refusal::answer;
 use crate::verdict::Verdict;
-
-/// A record, and its settlements decoded once for all judges.
-pub(crate) struct Evidence<'r> {
-    pub(crate) record: &'r Record,
-    settled: Vec<Settled<'r>>,
-}
 
 /// What one verdict rests on.
 #[derive(Default)]
@@ -32,15 +27,6 @@ pub(crate) struct Case<'r> {
     check: &'r str,
     evidence: &'r Evidence<'r>,
     grounds: &'r RefCell<Grounds>,
-}
-
-impl<'r> Evidence<'r> {
-    pub(crate) fn new(record: &'r Record) -> Self {
-        Self {
-            record,
-            settled: Settled::all(record),
-        }
-    }
 }
 
 impl<'r> Case<'r> {
@@ -118,8 +104,12 @@ impl<'r> Case<'r> {
 
     /// For choosing among payments. Unlike [`Self::fate`], it cites nothing.
     pub(crate) fn is_spent(&self, payment: &Payment) -> bool {
-        let fate = fate_among(self.record(), self.settlements(), payment);
-        matches!(fate, Fate::Spent(_))
+        matches!(self.evidence.fate(payment), Fate::Spent(_))
+    }
+
+    /// A payment's transaction, unless it is a voucher.
+    pub(crate) fn envelope(&self, payment: &Payment) -> Option<&'r TransactionEnvelope> {
+        self.evidence.envelope(payment)
     }
 
     /// The requests by which a payment's own check sent it. Replays by other checks are left out.
@@ -161,7 +151,7 @@ impl<'r> Case<'r> {
 
     /// What became of a payment. A verifier confirms this against the chain.
     pub(crate) fn fate(&self, payment: &Payment) -> Fate<'r> {
-        let fate = fate_among(self.record(), self.settlements(), payment);
+        let fate = self.evidence.fate(payment);
         self.note(&payment.id);
         match fate {
             Fate::Spent(settlement) => {

@@ -9,7 +9,8 @@ use counterfoil_wire::authorization::{
 use counterfoil_wire::stellar::{InvalidXdr, Network, decode_xdr, encode_xdr};
 use stellar_xdr::{SorobanAddressCredentials, SorobanAuthorizationEntry, TransactionEnvelope};
 
-use crate::envelope::{address_entries, envelope_of, is_signed, max_time, same_calls, sequence_of};
+use crate::envelope::{address_entries, is_signed, max_time, same_calls, sequence_of};
+use crate::evidence::Evidence;
 
 /// What became of a payment within a record's ledger range.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,17 +25,17 @@ pub enum Fate<'r> {
 
 /// What became of a payment. A voucher lives off the chain, so it is always open.
 pub fn fate<'r>(record: &'r Record, payment: &Payment) -> Fate<'r> {
-    fate_among(record, &Settled::all(record), payment)
+    Evidence::new(record).fate(payment)
 }
 
 /// The transaction payments that could still be redeemed when the record ends.
 pub fn open_payments(record: &Record) -> Vec<&Payment> {
-    let settled = Settled::all(record);
+    let evidence = Evidence::new(record);
     record
         .payments
         .iter()
         .filter(|payment| matches!(payment.instrument, Instrument::Transaction { .. }))
-        .filter(|payment| fate_among(record, &settled, payment) == Fate::Open)
+        .filter(|payment| evidence.fate(payment) == Fate::Open)
         .collect()
 }
 
@@ -61,12 +62,6 @@ pub(crate) struct Settled<'r> {
 }
 
 impl<'r> Settled<'r> {
-    /// Those that can be decoded; the audit reports the others.
-    pub(crate) fn all(record: &'r Record) -> Vec<Self> {
-        let read = |stored| Self::read(stored, network(record)).ok();
-        record.settlements.iter().filter_map(read).collect()
-    }
-
     pub(crate) fn read(stored: &'r Settlement, network: Network) -> Result<Self, InvalidXdr> {
         let (result, meta) = (
             decode_xdr(&stored.result_xdr)?,
@@ -111,40 +106,39 @@ impl<'r> Settled<'r> {
     }
 }
 
-pub(crate) fn fate_among<'r>(
-    record: &Record,
-    settled: &[Settled<'r>],
-    payment: &Payment,
-) -> Fate<'r> {
-    let Some(envelope) = envelope_of(payment) else {
-        return Fate::Open;
-    };
-    let last = record.run.ledgers.as_ref().map_or(0, |range| range.last);
-    let fates: Vec<Fate> = address_entries(&envelope)
-        .map(|(entry, credentials)| {
-            let used = settled.iter().find_map(|tx| {
-                let mut twins = tx.twins_of(credentials).filter(|twin| tx.consumed(twin));
-                // Anyone can write our nonce into an entry, but only we can sign it for another
-                // call. Unless that call is a retirement, the record misstates what was signed.
-                twins.find_map(|twin| match twin {
-                    _ if twin.root_invocation == entry.root_invocation => {
-                        Some(Fate::Spent(tx.stored))
-                    }
-                    _ if verify_entry(twin, network(record)).is_err() => None,
-                    _ if is_retirement(twin) => Some(Fate::Dead),
-                    _ => Some(Fate::Spent(tx.stored)),
-                })
-            });
-            let expired = credentials.signature_expiration_ledger <= last;
-            used.unwrap_or(if expired { Fate::Dead } else { Fate::Open })
-        })
-        .collect();
-    if fates.is_empty() {
-        return fate_without_nonce(record, settled, &envelope);
+impl<'r> Evidence<'r> {
+    pub(crate) fn fate(&self, payment: &Payment) -> Fate<'r> {
+        let (record, settled) = (self.record, &self.settled);
+        let Some(envelope) = self.envelope(payment) else {
+            return Fate::Open;
+        };
+        let last = record.run.ledgers.as_ref().map_or(0, |range| range.last);
+        let fates: Vec<Fate> = address_entries(envelope)
+            .map(|(entry, credentials)| {
+                let used = settled.iter().find_map(|tx| {
+                    let mut twins = tx.twins_of(credentials).filter(|twin| tx.consumed(twin));
+                    // Anyone can write our nonce into an entry, but only we can sign it for another
+                    // call. Unless that call is a retirement, the record misstates what was signed.
+                    twins.find_map(|twin| match twin {
+                        _ if twin.root_invocation == entry.root_invocation => {
+                            Some(Fate::Spent(tx.stored))
+                        }
+                        _ if verify_entry(twin, network(record)).is_err() => None,
+                        _ if is_retirement(twin) => Some(Fate::Dead),
+                        _ => Some(Fate::Spent(tx.stored)),
+                    })
+                });
+                let expired = credentials.signature_expiration_ledger <= last;
+                used.unwrap_or(if expired { Fate::Dead } else { Fate::Open })
+            })
+            .collect();
+        if fates.is_empty() {
+            return fate_without_nonce(record, settled, envelope);
+        }
+        let spent = fates.iter().find(|fate| matches!(fate, Fate::Spent(_)));
+        let open = fates.iter().find(|fate| **fate == Fate::Open);
+        *spent.or(open).unwrap_or(&Fate::Dead)
     }
-    let spent = fates.iter().find(|fate| matches!(fate, Fate::Spent(_)));
-    let open = fates.iter().find(|fate| **fate == Fate::Open);
-    *spent.or(open).unwrap_or(&Fate::Dead)
 }
 
 /// Whether an entry uses up its nonce on a transfer from an account to itself.

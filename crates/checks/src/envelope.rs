@@ -37,9 +37,8 @@ pub fn address_entries(
 }
 
 /// The last ledger in which a payment's authorization is valid.
-pub fn expiration(payment: &Payment) -> Option<u32> {
-    let envelope = envelope_of(payment)?;
-    address_entries(&envelope)
+pub(crate) fn last_valid_ledger(envelope: &TransactionEnvelope) -> Option<u32> {
+    address_entries(envelope)
         .map(|(_, it)| it.signature_expiration_ledger)
         .min()
 }

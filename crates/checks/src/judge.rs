@@ -7,9 +7,10 @@ use counterfoil_record::{
 };
 
 use crate::WHOLE_RUN;
-use crate::case::{Case, Evidence, Grounds};
+use crate::case::{Case, Grounds};
 use crate::catalogue::{Check, Cost, Need, find, plan, plan_with_needs};
-use crate::chain::{Fate, Settled, fate_among};
+use crate::chain::Fate;
+use crate::evidence::Evidence;
 use crate::verdict::{Kind, Ruling, Verdict};
 
 /// The verdicts that a record's evidence supports.
@@ -42,11 +43,10 @@ impl Judgement {
     }
 
     /// Why these verdicts cannot show conformance, whatever they add up to.
-    pub fn loose_ends(&self, record: &Record) -> Vec<String> {
-        let settled = Settled::all(record);
+    pub fn loose_ends(&self, evidence: &Evidence<'_>) -> Vec<String> {
         let loose = |payment: &Payment| {
             let (id, check) = (&payment.id, &payment.check);
-            match fate_among(record, &settled, payment) {
+            match evidence.fate(payment) {
                 Fate::Open if matches!(payment.instrument, Instrument::Transaction { .. }) => Some(
                     format!("payment {id:.12} could still settle after its last ledger"),
                 ),
@@ -59,21 +59,25 @@ impl Judgement {
                 Fate::Open | Fate::Dead => None,
             }
         };
-        record.payments.iter().filter_map(loose).collect()
+        evidence.record.payments.iter().filter_map(loose).collect()
     }
 }
 
 /// Judges every check in a record's plan, ignoring the verdicts that it holds.
 pub fn judge(record: &Record) -> Judgement {
-    let evidence = Evidence::new(record);
-    let checks: Vec<Judged> = plan(&record.run)
-        .into_iter()
-        .map(|check| judged(check, &evidence))
-        .collect();
-    let results: Vec<CheckResult> = checks.iter().map(|it| it.result.clone()).collect();
-    Judgement {
-        summary: Summary::of(&results, &record.run),
-        checks,
+    Evidence::new(record).judge()
+}
+
+impl Evidence<'_> {
+    /// See [`judge`].
+    pub fn judge(&self) -> Judgement {
+        let run = &self.record.run;
+        let checks: Vec<Judged> = plan(run).into_iter().map(|it| judged(it, self)).collect();
+        let results: Vec<CheckResult> = checks.iter().map(|it| it.result.clone()).collect();
+        Judgement {
+            summary: Summary::of(&results, run),
+            checks,
+        }
     }
 }
 

@@ -15,6 +15,7 @@ mod chain;
 pub mod channel;
 pub mod charge;
 mod envelope;
+mod evidence;
 pub mod facilitator;
 mod judge;
 mod limits;
@@ -31,9 +32,10 @@ pub use catalogue::{
     CATALOGUE_REVISION, Check, Cost, Level, Need, catalogue, find, plan, plan_with_needs, tool,
 };
 pub use chain::{Fate, fate, open_payments, settlement};
-pub use envelope::{address_entries, envelope_of, expiration};
+pub use envelope::{address_entries, envelope_of};
+pub use evidence::Evidence;
 pub use judge::{Judged, Judgement, awaits_probe, judge, worst_case_prices};
-pub use limits::{Oversized, within_limits};
+pub use limits::Oversized;
 pub use refusal::BETWEEN_CRASHES;
 pub use sweep::{Concern, Sweep};
 

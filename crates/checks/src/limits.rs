@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 
 use counterfoil_record::{Instrument, Record};
-use counterfoil_wire::stellar::decode_xdr;
-use stellar_xdr::TransactionEnvelope;
 
-use crate::envelope::{address_entries, envelope_of};
+use crate::envelope::address_entries;
+use crate::evidence::Evidence;
 
 const MAX_EXCHANGES: usize = 5000;
 /// For every other list.
@@ -29,8 +28,8 @@ pub struct Oversized {
     what: &'static str,
 }
 
-/// Whether a stranger's record is small enough to [`judge`](crate::judge).
-pub fn within_limits(record: &Record) -> Result<(), Oversized> {
+/// The limits that must hold before any XDR is decoded.
+pub(crate) fn check_sizes(record: &Record) -> Result<(), Oversized> {
     at_most(MAX_EXCHANGES, "exchanges", record.exchanges.len())?;
     for (what, count) in [
         ("payments", record.payments.len()),
@@ -76,17 +75,19 @@ pub fn within_limits(record: &Record) -> Result<(), Oversized> {
         MAX_XDR_KIB,
         "KiB of XDR",
         kib(envelopes.chain(outcomes).sum()),
-    )?;
+    )
+}
 
+/// The limits on authorization entries.
+pub(crate) fn check_entries(evidence: &Evidence<'_>) -> Result<(), Oversized> {
     // How often each nonce appears among the payments, and among the settlements.
     let mut uses = BTreeMap::<_, [usize; 2]>::new();
-    let mut count = |side: usize, envelope: TransactionEnvelope| {
-        for (_, it) in address_entries(&envelope) {
-            uses.entry((it.address.clone(), it.nonce)).or_default()[side] += 1;
+    let settled = evidence.settled.iter().map(|it| (1, &it.applied.envelope));
+    for (side, envelope) in evidence.envelopes().map(|it| (0, it)).chain(settled) {
+        for (_, it) in address_entries(envelope) {
+            uses.entry((&it.address, it.nonce)).or_default()[side] += 1;
         }
-    };
-    (record.payments.iter().filter_map(envelope_of)).for_each(|it| count(0, it));
-    (settlements().filter_map(|it| decode_xdr(&it.envelope_xdr).ok())).for_each(|it| count(1, it));
+    }
     let entries = uses.values().flatten().sum();
     at_most(MAX_ENTRIES, "authorizations", entries)?;
     let matches = uses.values().map(|[paid, settled]| paid * settled).sum();

@@ -8,7 +8,7 @@ use stellar_xdr::ScAddress;
 
 use crate::case::Case;
 use crate::chain::{Fate, Settled};
-use crate::envelope::{address_entries, expiration};
+use crate::envelope::{address_entries, last_valid_ledger};
 use crate::verdict::Verdict;
 
 /// The ordinary request that is sent between two rounds of one that breaks the connection.
@@ -148,7 +148,7 @@ impl<'r> Case<'r> {
         control: Control<'r>,
     ) -> Result<&'r Exchange, Verdict> {
         let (payment, exchange) = self.not_taken(probe, what, Exchange::served)?;
-        in_time(payment, exchange, control)?;
+        self.in_time(payment, exchange, control)?;
         self.spender(payment)?;
         Ok(exchange)
     }
@@ -179,39 +179,48 @@ impl<'r> Case<'r> {
         answer(exchange)?;
         Ok((payment, exchange))
     }
-}
 
-/// A probe that had expired by the time it was answered may have been refused for that alone.
-pub(crate) fn in_time(
-    payment: &Payment,
-    exchange: &Exchange,
-    control: Control<'_>,
-) -> Result<(), Verdict> {
-    // The control's expiry is on chain. Tying each probe to it keeps a forger
-    // from ending the range early behind a probe that he claims expired sooner.
-    if expiration(payment).is_some_and(|ours| Some(ours) < expiration(control.payment)) {
-        let detail =
-            "the probe expired sooner than the valid payment, so its refusal proves nothing";
-        return Err(Verdict::error(ErrorKind::Harness, detail));
+    /// A probe that had expired by the time it was answered may have been refused for that alone.
+    pub(crate) fn in_time(
+        &self,
+        payment: &Payment,
+        exchange: &Exchange,
+        control: Control<'_>,
+    ) -> Result<(), Verdict> {
+        // The control's expiry is on chain. Tying each probe to it keeps a forger
+        // from ending the range early behind a probe that he claims expired sooner.
+        if self
+            .expiration(payment)
+            .is_some_and(|ours| Some(ours) < self.expiration(control.payment))
+        {
+            let detail =
+                "the probe expired sooner than the valid payment, so its refusal proves nothing";
+            return Err(Verdict::error(ErrorKind::Harness, detail));
+        }
+        self.answered_before_expiry(payment, exchange)
     }
-    answered_before_expiry(payment, exchange)
-}
 
-pub(crate) fn answered_before_expiry(
-    payment: &Payment,
-    exchange: &Exchange,
-) -> Result<(), Verdict> {
-    let detail = match (expiration(payment), exchange.answered_ledger) {
-        (None, _) => return Ok(()),
-        (Some(expiry), Some(answered)) if answered < expiry => return Ok(()),
-        (Some(_), Some(_)) => {
-            "the payment had expired by the time it was answered; raise --lifetime"
-        }
-        (Some(_), None) => {
-            "the RPC could not tell whether the payment had expired when it was answered"
-        }
-    };
-    Err(Verdict::error(ErrorKind::Harness, detail))
+    pub(crate) fn answered_before_expiry(
+        &self,
+        payment: &Payment,
+        exchange: &Exchange,
+    ) -> Result<(), Verdict> {
+        let detail = match (self.expiration(payment), exchange.answered_ledger) {
+            (None, _) => return Ok(()),
+            (Some(expiry), Some(answered)) if answered < expiry => return Ok(()),
+            (Some(_), Some(_)) => {
+                "the payment had expired by the time it was answered; raise --lifetime"
+            }
+            (Some(_), None) => {
+                "the RPC could not tell whether the payment had expired when it was answered"
+            }
+        };
+        Err(Verdict::error(ErrorKind::Harness, detail))
+    }
+
+    fn expiration(&self, payment: &Payment) -> Option<u32> {
+        last_valid_ledger(self.envelope(payment)?)
+    }
 }
 
 /// Requires that a transaction made this one transfer, under an authorization

@@ -4,6 +4,7 @@
 //! selects again from its own copy of the ledgers. It looks at envelopes and
 //! results alone, so a live RPC and a seal give the same answer.
 
+use std::borrow::Borrow;
 use std::collections::BTreeSet;
 
 use counterfoil_ledger::Applied;
@@ -54,6 +55,14 @@ struct Marks {
 impl Sweep {
     /// The sweep for a record's payments.
     pub fn new(record: &Record) -> Self {
+        Self::of(record, record.payments.iter().filter_map(envelope_of))
+    }
+
+    /// The same, given the payments' envelopes.
+    pub(crate) fn of(
+        record: &Record,
+        envelopes: impl Iterator<Item = impl Borrow<TransactionEnvelope>>,
+    ) -> Self {
         let accounts = record.run.accounts.iter();
         let mut sweep = Self {
             network: record.run.network.parse().ok(),
@@ -67,14 +76,14 @@ impl Sweep {
             if let Instrument::Voucher { channel, .. } = &payment.instrument {
                 sweep.marks.channels.extend(parse_address(channel).ok());
             }
-            if let Some(envelope) = envelope_of(payment) {
-                // No nonce fixes a retry run's accounts, so a forger could leave one out.
-                if record.run.suite == Suite::Retry {
-                    let payers = movements(&envelope).map(|(from, _)| from);
-                    sweep.accounts.extend(payers);
-                }
-                sweep.watch(envelope);
+        }
+        for envelope in envelopes {
+            // No nonce fixes a retry run's accounts, so a forger could leave one out.
+            if record.run.suite == Suite::Retry {
+                let payers = movements(envelope.borrow()).map(|(from, _)| from);
+                sweep.accounts.extend(payers);
             }
+            sweep.watch(envelope.borrow());
         }
         sweep
     }
@@ -108,16 +117,16 @@ impl Sweep {
         self.marks == earlier.marks
     }
 
-    fn watch(&mut self, envelope: TransactionEnvelope) {
-        let recipients = movements(&envelope).map(|(_, to)| to);
+    fn watch(&mut self, envelope: &TransactionEnvelope) {
+        let recipients = movements(envelope).map(|(_, to)| to);
         self.recipients.extend(recipients);
-        let nonces: Vec<_> = nonces(&envelope).collect();
+        let nonces: Vec<_> = nonces(envelope).collect();
         if !nonces.is_empty() {
             self.nonces.extend(nonces);
-        } else if is_signed(&envelope) {
-            self.marks.sequences.extend(sequence_of(&envelope));
+        } else if is_signed(envelope) {
+            self.marks.sequences.extend(sequence_of(envelope));
         } else {
-            self.marks.unsigned.push(envelope);
+            self.marks.unsigned.push(envelope.clone());
         }
     }
 

@@ -2,11 +2,14 @@
 
 /// Text on one line, with control and direction characters spelled out.
 pub fn plain(text: &str) -> String {
-    let spell = |c: char| match is_unsafe(c) {
-        true => c.escape_default().to_string(),
-        false => c.to_string(),
-    };
-    text.chars().map(spell).collect()
+    let mut spelled = String::with_capacity(text.len());
+    for c in text.chars() {
+        match is_unsafe(c) {
+            true => spelled.extend(c.escape_default()),
+            false => spelled.push(c),
+        }
+    }
+    spelled
 }
 
 /// Whether a terminal or browser would obey this character, or XML refuse it.

@@ -1,12 +1,16 @@
 //! Steps 3 and 4: whether a record agrees with itself, and with the judges.
 
-use counterfoil_checks::{CATALOGUE_REVISION, Judged, Judgement, audit, find, judge, tool};
+use counterfoil_checks::{CATALOGUE_REVISION, Evidence, Judged, Judgement, find, tool};
 use counterfoil_record::{CheckResult, Digest, Document, Record, Summary};
 
 use crate::{Basis, Claim, Conclusion, Step, Verification};
 
 /// Checks the evidence and the stated verdicts, and returns the verdicts that hold.
-pub(crate) fn check(document: &Document, out: &mut Verification) -> Judgement {
+pub(crate) fn check(
+    document: &Document,
+    evidence: &Evidence<'_>,
+    out: &mut Verification,
+) -> Judgement {
     let record = &document.record;
     let newer = is_newer(document);
     if newer {
@@ -23,7 +27,7 @@ pub(crate) fn check(document: &Document, out: &mut Verification) -> Judgement {
         }
     };
 
-    let audit = audit(record);
+    let audit = evidence.audit();
     for contradiction in &audit.contradictions {
         out.object(Step::Evidence, accusing(!newer), contradiction);
     }
@@ -38,7 +42,7 @@ pub(crate) fn check(document: &Document, out: &mut Verification) -> Judgement {
             "its summary is not the sum of its verdicts",
         );
     }
-    let judgement = judge(record);
+    let judgement = evidence.judge();
     let differences = differences(record, &judgement);
     if let Some(revisions) = revised(record) {
         // A revised rule can change the verdicts of the checks that build on it, too.
@@ -66,7 +70,7 @@ pub(crate) fn check(document: &Document, out: &mut Verification) -> Judgement {
             );
         }
     }
-    if let [first, rest @ ..] = &judgement.loose_ends(record)[..] {
+    if let [first, rest @ ..] = &judgement.loose_ends(evidence)[..] {
         out.loose_ends = true;
         let more = match rest.len() {
             0 => String::new(),

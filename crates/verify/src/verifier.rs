@@ -4,7 +4,7 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use counterfoil_checks::within_limits;
+use counterfoil_checks::Evidence;
 use counterfoil_ledger::Ledger;
 use counterfoil_record::{Document, MAX_RECORD_BYTES, Record};
 use futures::stream::{self, BoxStream, StreamExt};
@@ -110,6 +110,13 @@ impl Batch {
                 return out;
             }
         };
+        let evidence = match Evidence::within_limits(&document.record) {
+            Ok(evidence) => evidence,
+            Err(why) => {
+                out.doubt(Step::File, why);
+                return out;
+            }
+        };
         if !document.is_canonical {
             out.note(
                 "the file was reformatted or saved differently since it was written; that \
@@ -119,7 +126,8 @@ impl Batch {
         // Step 2.
         signature::check(&document, &self.verifier.policy.signers, &mut out);
         // Steps 3 and 4.
-        let judgement = evidence::check(&document, &mut out);
+        let judgement = evidence::check(&document, &evidence, &mut out);
+        drop(evidence);
         let Document {
             mut record, digest, ..
         } = document;
@@ -230,10 +238,8 @@ impl Batch {
 fn read(path: &Path) -> Result<Document, String> {
     let bytes =
         files::read(path, MAX_RECORD_BYTES).map_err(|error| format!("cannot read it: {error}"))?;
-    let document = Document::parse(&bytes).map_err(|error| match files::record_beside(path) {
+    Document::parse(&bytes).map_err(|error| match files::record_beside(path) {
         Some(record) => format!("{error}; name {record}, and the files beside it are read too"),
         None => error.to_string(),
-    })?;
-    within_limits(&document.record).map_err(|error| error.to_string())?;
-    Ok(document)
+    })
 }

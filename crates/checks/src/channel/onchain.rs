@@ -8,6 +8,7 @@ use super::state::advertised;
 use super::voucher::{Voucher, channel_key};
 use crate::case::Case;
 use crate::chain::{Settled, network};
+use crate::evidence::Evidence;
 use crate::sweep::calls;
 use crate::verdict::Verdict;
 
@@ -18,7 +19,7 @@ pub fn unredeemed(record: &Record) -> Option<Commitment> {
     let highest = vouchers
         .map(|it| it.commitment)
         .max_by_key(|it| it.amount)?;
-    let settled = Settled::all(record);
+    let settled = Evidence::new(record).settled;
     let mut redeemed = ["settle", "close"]
         .into_iter()
         .flat_map(|function| calls_among(&settled, &highest.channel, function))

@@ -12,9 +12,7 @@ use super::{SUITES, probe};
 use crate::case::Case;
 use crate::chain::Settled;
 use crate::mpp::{opening, problem_of, receipt_of};
-use crate::refusal::{
-    answer, answer_to_settled, answered_before_expiry, moved_exactly, names, response,
-};
+use crate::refusal::{answer, answer_to_settled, moved_exactly, names, response};
 use crate::verdict::{Ruling, Verdict, quote};
 use crate::{Check, Cost, Level, Need};
 
@@ -99,7 +97,7 @@ fn not_served(case: &Case<'_>, payment: &Payment) -> Ruling {
         return charged_without_service(case, payment, settled);
     }
     let response = answer(exchange)?;
-    answered_before_expiry(payment, exchange)?;
+    case.answered_before_expiry(payment, exchange)?;
     otherwise_sound(case, payment, exchange)?;
     let (status, reason) = (response.status, stated_reason(response));
     let code = problem_of(response).and_then(|it| it.code());

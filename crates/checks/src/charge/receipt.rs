@@ -12,7 +12,7 @@ use crate::case::Case;
 use crate::mpp::{has_directive, receipt_of};
 use crate::verdict::{Ruling, Verdict, quote};
 use crate::x402::is_hash;
-use crate::{Check, Cost, Level, envelope_of};
+use crate::{Check, Cost, Level};
 
 pub(super) const WELL_FORMED: Check = Check {
     id: "MPP-28",
@@ -136,10 +136,10 @@ fn own(case: &Case<'_>) -> Ruling {
     }
     let payment = case.payment(probe::VALID)?;
     if offer_for(case, payment)?.flow == Flow::Unsponsored
-        && let Some((envelope, settled)) = envelope_of(payment).zip(case.spender(payment)?)
+        && let Some((envelope, settled)) = case.envelope(payment).zip(case.spender(payment)?)
     {
         let (signed, landed) = (
-            transaction_hash(&envelope, case.network()),
+            transaction_hash(envelope, case.network()),
             &settled.stored.tx_hash,
         );
         if !settled.applied.is_named(&signed) {

@@ -4,7 +4,7 @@ use super::offer::{AFTER_PURCHASE, Flow, not_applicable, purchase, refused};
 use super::{SUITES, probe};
 use crate::case::Case;
 use crate::mpp::{Fault, refusal_form, unexpired};
-use crate::refusal::{answer, answered_before_expiry};
+use crate::refusal::answer;
 use crate::verdict::{Ruling, Verdict};
 use crate::{Check, Cost, Level};
 
@@ -29,7 +29,7 @@ fn single_use(case: &Case<'_>) -> Ruling {
     let repeated = |label, what, fault| {
         let verdict = reused(case, label, what, fault)?;
         if verdict.held() && offer.flow != Flow::Push {
-            answered_before_expiry(control.payment, case.exchange(label)?)?;
+            case.answered_before_expiry(control.payment, case.exchange(label)?)?;
         }
         Ok(verdict)
     };

@@ -12,7 +12,7 @@ use crate::envelope::{address_entries, same_calls};
 use crate::mpp::{Fault, refusal_form};
 use crate::refusal::Control;
 use crate::verdict::{Ruling, Verdict};
-use crate::{Check, Cost, Level, envelope_of, fate};
+use crate::{Check, Cost, Level, fate};
 
 /// The account from which the seller submitted a payment, and that transaction's hash.
 pub fn sponsor_of(record: &Record, payment: &Payment) -> Option<(AccountId, String)> {
@@ -76,8 +76,8 @@ fn protected(case: &Case<'_>) -> Ruling {
 fn not_sponsored<'r>(case: &Case<'r>, label: &str, what: &str, control: Control<'r>) -> Ruling {
     let verdict = refused(case, label, what, control, Fault::Proof);
     let payment = case.payment(label)?;
-    let sent = envelope_of(payment).ok_or_else(Verdict::unprobed)?;
-    let failed = |tx: &&Settled| !tx.applied.succeeded() && carries(tx, &sent);
+    let sent = case.envelope(payment).ok_or_else(Verdict::unprobed)?;
+    let failed = |tx: &&Settled| !tx.applied.succeeded() && carries(tx, sent);
     let Some(failed) = case.settlements().iter().find(failed) else {
         return verdict;
     };
@@ -100,7 +100,9 @@ fn carries(settled: &Settled<'_>, sent: &TransactionEnvelope) -> bool {
 fn own_source<'r>(case: &Case<'r>, control: Control<'r>) -> Ruling {
     let what = "a transaction with the buyer as its source";
     let payment = case.payment(probe::OWN_SOURCE)?;
-    let signed = envelope_of(payment).map(|it| hex::encode(transaction_hash(&it, case.network())));
+    let signed = case
+        .envelope(payment)
+        .map(|it| hex::encode(transaction_hash(it, case.network())));
     let served = case.sendings(payment).iter().any(|it| it.served());
     if served
         && (case.spender(payment)?).is_some_and(|it| Some(&it.stored.tx_hash) == signed.as_ref())

@@ -11,8 +11,7 @@ use super::verify::{self, AFTER_VERIFY};
 use super::{SUITES, probe};
 use crate::case::Case;
 use crate::chain::{Fate, Settled};
-use crate::envelope::envelope_of;
-use crate::refusal::{Control, answered_before_expiry, in_time, moved_exactly, names};
+use crate::refusal::{Control, moved_exactly, names};
 use crate::verdict::{Ruling, Verdict, quote};
 use crate::{Check, Cost, Level, Need};
 
@@ -44,7 +43,7 @@ fn lands(case: &Case<'_>) -> Ruling {
     let sendings = case.sendings(payment);
     let (last, earlier) = sendings.split_last().ok_or_else(Verdict::unprobed)?;
     let Some(settled) = case.spender(payment)? else {
-        return not_settled(payment, &sendings);
+        return not_settled(case, payment, &sendings);
     };
     let hash = &settled.stored.tx_hash;
     let reply = Reply::of(last).map_err(|it| it.and(format!("the payment settled in {hash}")))?;
@@ -79,7 +78,7 @@ fn lands(case: &Case<'_>) -> Ruling {
 }
 
 /// Called only once the payment has expired, so that waiting longer could change nothing.
-fn not_settled(payment: &Payment, sendings: &[&Exchange]) -> Ruling {
+fn not_settled(case: &Case<'_>, payment: &Payment, sendings: &[&Exchange]) -> Ruling {
     let failed = |how: String| {
         let verdict = Verdict::fail(format!("not settled, buyer not charged: {how}"));
         verdict.versus("a transfer on chain", "none before the payment expired")
@@ -100,7 +99,7 @@ fn not_settled(payment: &Payment, sendings: &[&Exchange]) -> Ruling {
             quote(reply.hash())
         )));
     }
-    answered_before_expiry(payment, first)?;
+    case.answered_before_expiry(payment, first)?;
     Ok(failed(format!("a valid payment got {}", reply.summary())))
 }
 
@@ -113,8 +112,9 @@ fn reported_truly(
 ) -> Result<Transfer, Verdict> {
     let (hash, buyer) = (&settled.stored.tx_hash, case.payer()?);
     let wrong = |what: String| Verdict::fail(format!("the payment settled in {hash}, but {what}"));
-    let transfer = envelope_of(payment)
-        .and_then(|it| Transfer::try_from(single_call(inner_transaction(&it)?)?.0).ok())
+    let transfer = case
+        .envelope(payment)
+        .and_then(|it| Transfer::try_from(single_call(inner_transaction(it)?)?.0).ok())
         .ok_or_else(|| Verdict::error(ErrorKind::Harness, "the valid payment is not a transfer"))?;
     moved_exactly(settled, &transfer)?;
     if !names(reply.hash(), settled) {
@@ -218,7 +218,7 @@ fn refused<'r>(case: &Case<'r>, label: &str, what: &str, control: Control<'r>) -
         );
         return Err(Verdict::skip(SkipKind::Dependency, reason));
     }
-    in_time(payment, exchange, control)?;
+    case.in_time(payment, exchange, control)?;
     case.spender(payment)?;
     Ok(verdict)
 }

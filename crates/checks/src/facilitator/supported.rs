@@ -10,7 +10,8 @@ use stellar_xdr::AccountId;
 
 use super::answer::json;
 use super::{SUITES, probe};
-use crate::case::{Case, Evidence};
+use crate::case::Case;
+use crate::evidence::Evidence;
 use crate::refusal::answer;
 use crate::verdict::{Ruling, Verdict, shorten};
 use crate::{Check, Cost, Level};

@@ -10,7 +10,7 @@ use super::{Flaw, SUITES, probe};
 use crate::case::Case;
 use crate::chain::Fate;
 use crate::envelope::{address_entries, envelope_of};
-use crate::refusal::{Control, answered_before_expiry, in_time};
+use crate::refusal::Control;
 use crate::verdict::{Ruling, Verdict};
 use crate::{Check, Cost, Level, Need};
 
@@ -51,7 +51,7 @@ fn accepts(case: &Case<'_>) -> Ruling {
         .collect();
     for ((exchange, reply), time) in replies.iter().zip(["first", "second"]) {
         if reply.decision() != Some(true) {
-            answered_before_expiry(payment, exchange)?;
+            case.answered_before_expiry(payment, exchange)?;
             let detail = format!("a valid payment got {} the {time} time", reply.summary());
             return Ok(Verdict::fail(detail).versus("isValid:true", reply.summary()));
         }
@@ -257,7 +257,7 @@ fn called_invalid<'r>(
     let verdict = reply_to_bad(case, exchange)?.refusal_of(what);
     if verdict.held() {
         if flaw != Flaw::Expired {
-            in_time(payment, exchange, control)?;
+            case.in_time(payment, exchange, control)?;
         }
         case.spender(payment)?;
     }

@@ -12,9 +12,7 @@ use super::terms::payable;
 use super::{SUITES, probe};
 use crate::case::Case;
 use crate::chain::Settled;
-use crate::refusal::{
-    answer, answer_to_settled, answered_before_expiry, moved_exactly, names, response,
-};
+use crate::refusal::{answer, answer_to_settled, moved_exactly, names, response};
 use crate::verdict::{Ruling, Verdict, quote, shorten};
 use crate::{Check, Cost, Level, Need};
 
@@ -113,7 +111,7 @@ fn not_served(case: &Case<'_>, payment: &Payment) -> Ruling {
         return charged_without_service(case, payment, settled);
     }
     let response = answer(exchange)?;
-    answered_before_expiry(payment, exchange)?;
+    case.answered_before_expiry(payment, exchange)?;
     if failed_at_settlement(&response.headers) {
         return Err(Verdict::error(
             ErrorKind::Unreachable,

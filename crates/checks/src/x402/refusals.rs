@@ -6,7 +6,7 @@ use super::offer::{AFTER_PURCHASE, purchase, relays_outage};
 use super::{SUITES, probe};
 use crate::case::Case;
 use crate::chain::Fate;
-use crate::refusal::{Control, answer, in_time, response};
+use crate::refusal::{Control, answer, response};
 use crate::verdict::{Ruling, Verdict, shorten};
 use crate::{CHALLENGE, Check, Cost, Level};
 
@@ -151,7 +151,7 @@ fn rejected(case: &Case<'_>) -> Ruling {
             "the payment itself was turned down (402), so the request was never judged",
         ));
     }
-    in_time(payment, exchange, control)?;
+    case.in_time(payment, exchange, control)?;
     case.spender(payment)?;
     Ok(Verdict::pass(format!(
         "the request was refused with {status}, and its payment expired unspent"

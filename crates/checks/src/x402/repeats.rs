@@ -8,7 +8,7 @@ use super::refusals::refusal;
 use super::{SUITES, probe};
 use crate::case::Case;
 use crate::chain::Fate;
-use crate::refusal::{answer, answered_before_expiry, response};
+use crate::refusal::{answer, response};
 use crate::verdict::{Ruling, Verdict};
 use crate::{Check, Cost, Level};
 
@@ -47,7 +47,7 @@ fn replay(case: &Case<'_>) -> Ruling {
         .versus("a refusal", status));
     }
     let verdict = refusal(case, "the replayed payment", exchange)?;
-    answered_before_expiry(control.payment, exchange)?;
+    case.answered_before_expiry(control.payment, exchange)?;
     Ok(verdict)
 }
 
@@ -79,7 +79,7 @@ fn idempotent(case: &Case<'_>) -> Ruling {
     let first = case.exchange(probe::VALID)?;
     let stored = answer(first)?;
     if !first.served() {
-        answered_before_expiry(payment, first)?;
+        case.answered_before_expiry(payment, first)?;
         let reason = format!(
             "a valid payment with an identifier got {}, so there is nothing to repeat",
             stored.status
@@ -118,7 +118,7 @@ fn reused_id(case: &Case<'_>) -> Ruling {
     let exchange = case.exchange(probe::SAME_ID)?;
     let status = answer(exchange)?.status;
     if status != 409 {
-        answered_before_expiry(payment, exchange)?;
+        case.answered_before_expiry(payment, exchange)?;
         return Ok(Verdict::fail(format!(
             "a new payment under the same id got {status}, not 409"
         ))
