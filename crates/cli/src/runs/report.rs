@@ -168,3 +168,12 @@ impl Row {
         }
     }
 }
+
+#[cfg(test)]
+#[path = "../../tests/it/support/generated.rs"]
+mod generated;
+
+#[test]
+fn the_generated_schema() {
+    generated::schema_is_current("result", schemars::schema_for!(Report));
+}

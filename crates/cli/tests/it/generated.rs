@@ -3,26 +3,8 @@
 use counterfoil_record::Record;
 use counterfoil_report::{Disclosure, Findings};
 
-use crate::support::{Desk, repository};
-
-#[track_caller]
-fn is_current(name: &str, content: &str) {
-    let path = repository().join(name);
-    if std::env::var_os("REGENERATE").is_some() {
-        std::fs::write(&path, content).unwrap();
-    }
-    let committed = std::fs::read_to_string(path).unwrap();
-    assert!(
-        committed == content,
-        "{name} is stale; run `REGENERATE=1 cargo test generated`"
-    );
-}
-
-#[track_caller]
-fn schema_is_current(name: &str, schema: schemars::Schema) {
-    let text = format!("{:#}\n", schema.as_value());
-    is_current(&format!("schemas/{name}.schema.json"), &text);
-}
+use crate::support::Desk;
+use crate::support::generated::{is_current, schema_is_current};
 
 #[test]
 fn the_catalogue_page() {

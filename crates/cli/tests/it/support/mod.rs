@@ -1,5 +1,6 @@
 //! Running the binary in a scratch folder, with no inherited settings.
 
+pub(crate) mod generated;
 mod peer;
 pub(crate) mod proxy;
 mod target;
