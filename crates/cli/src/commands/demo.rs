@@ -49,12 +49,18 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
     let validator = local.sandbox.validator().to_owned();
 
     say("1. Pay three correct sellers on a local Stellar network".into());
-    let mut runs = Vec::new();
-    for suite in [Suite::X402, Suite::MppCharge, Suite::MppChannel] {
+    let pay = async |suite: Suite| {
         let config = local.config(suite, suite.as_str())?;
-        let run = test(config, folder.join(format!("{suite}.json"))).await?;
-        say(format!("   {suite:<12} {}", counts(&run.record)));
-        runs.push(run);
+        test(config, folder.join(format!("{suite}.json"))).await
+    };
+    let x402 = pay(Suite::X402).await?;
+    // Each MPP suite waits a second to compare two challenges. They can wait together because
+    // vouchers close no ledger, which would age the other's payments.
+    let (charge, channel) = tokio::try_join!(pay(Suite::MppCharge), pay(Suite::MppChannel))?;
+    let runs = [x402, charge, channel];
+    for Finished { record, .. } in &runs {
+        let suite = record.run.suite.as_str();
+        say(format!("   {suite:<12} {}", counts(record)));
     }
 
     say("2. Pay a broken seller, then forge the record as its operator might".into());
