@@ -10,8 +10,12 @@ use stellar_xdr::{
 
 /// A payment's transaction, unless it is a voucher.
 pub fn envelope_of(payment: &Payment) -> Option<TransactionEnvelope> {
+    decode_xdr(envelope_text(payment)?).ok()
+}
+
+pub(crate) fn envelope_text(payment: &Payment) -> Option<&str> {
     match &payment.instrument {
-        Instrument::Transaction { envelope_xdr } => decode_xdr(envelope_xdr).ok(),
+        Instrument::Transaction { envelope_xdr } => Some(envelope_xdr),
         Instrument::Voucher { .. } => None,
     }
 }
@@ -34,13 +38,6 @@ pub fn address_entries(
 ) -> impl Iterator<Item = (&SorobanAuthorizationEntry, &SorobanAddressCredentials)> {
     let entries = host_calls(envelope).flat_map(|call| call.auth.iter());
     entries.filter_map(|entry| Some((entry, address_credentials(entry)?)))
-}
-
-/// The last ledger in which a payment's authorization is valid.
-pub(crate) fn last_valid_ledger(envelope: &TransactionEnvelope) -> Option<u32> {
-    address_entries(envelope)
-        .map(|(_, it)| it.signature_expiration_ledger)
-        .min()
 }
 
 pub(crate) fn is_signed(envelope: &TransactionEnvelope) -> bool {

@@ -3,12 +3,12 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
-use counterfoil_record::{Instrument, Payment, Record, Settlement};
+use counterfoil_record::{Payment, Record, Settlement};
 use counterfoil_wire::stellar::InvalidXdr;
 use stellar_xdr::TransactionEnvelope;
 
 use crate::chain::{Settled, network};
-use crate::envelope::envelope_of;
+use crate::envelope::{envelope_of, envelope_text};
 use crate::limits::{self, Oversized};
 
 /// A record, ready to be audited and judged.
@@ -56,12 +56,5 @@ impl<'r> Evidence<'r> {
     pub(crate) fn envelopes(&self) -> impl Iterator<Item = &TransactionEnvelope> {
         let payments = self.record.payments.iter();
         payments.filter_map(|payment| self.envelope(payment))
-    }
-}
-
-fn envelope_text(payment: &Payment) -> Option<&str> {
-    match &payment.instrument {
-        Instrument::Transaction { envelope_xdr } => Some(envelope_xdr),
-        Instrument::Voucher { .. } => None,
     }
 }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use counterfoil_record::{Instrument, Record};
+use counterfoil_record::Record;
 
-use crate::envelope::address_entries;
+use crate::envelope::{address_entries, envelope_text};
 use crate::evidence::Evidence;
 
 const MAX_EXCHANGES: usize = 5000;
@@ -62,10 +62,11 @@ pub(crate) fn check_sizes(record: &Record) -> Result<(), Oversized> {
     }
 
     let kib = |base64: usize| (base64 / 4 * 3).div_ceil(1024);
-    let signed = (record.payments.iter()).filter_map(|it| match &it.instrument {
-        Instrument::Transaction { envelope_xdr } => Some(envelope_xdr.len()),
-        Instrument::Voucher { .. } => None,
-    });
+    let signed = record
+        .payments
+        .iter()
+        .filter_map(envelope_text)
+        .map(str::len);
     let settlements = || record.settlements.iter();
     let envelopes = signed.chain(settlements().map(|it| it.envelope_xdr.len()));
     let longest = envelopes.clone().max().unwrap_or(0);

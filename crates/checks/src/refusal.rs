@@ -8,7 +8,7 @@ use stellar_xdr::ScAddress;
 
 use crate::case::Case;
 use crate::chain::{Fate, Settled};
-use crate::envelope::{address_entries, last_valid_ledger};
+use crate::envelope::address_entries;
 use crate::verdict::Verdict;
 
 /// The ordinary request that is sent between two rounds of one that breaks the connection.
@@ -218,8 +218,11 @@ impl<'r> Case<'r> {
         Err(Verdict::error(ErrorKind::Harness, detail))
     }
 
+    /// The last ledger in which a payment's authorization is valid.
     fn expiration(&self, payment: &Payment) -> Option<u32> {
-        last_valid_ledger(self.envelope(payment)?)
+        address_entries(self.envelope(payment)?)
+            .map(|(_, it)| it.signature_expiration_ledger)
+            .min()
     }
 }
 

@@ -4,7 +4,6 @@
 //! selects again from its own copy of the ledgers. It looks at envelopes and
 //! results alone, so a live RPC and a seal give the same answer.
 
-use std::borrow::Borrow;
 use std::collections::BTreeSet;
 
 use counterfoil_ledger::Applied;
@@ -55,13 +54,14 @@ struct Marks {
 impl Sweep {
     /// The sweep for a record's payments.
     pub fn new(record: &Record) -> Self {
-        Self::of(record, record.payments.iter().filter_map(envelope_of))
+        let envelopes: Vec<_> = record.payments.iter().filter_map(envelope_of).collect();
+        Self::of(record, envelopes.iter())
     }
 
     /// The same, given the payments' envelopes.
-    pub(crate) fn of(
+    pub(crate) fn of<'e>(
         record: &Record,
-        envelopes: impl Iterator<Item = impl Borrow<TransactionEnvelope>>,
+        envelopes: impl Iterator<Item = &'e TransactionEnvelope>,
     ) -> Self {
         let accounts = record.run.accounts.iter();
         let mut sweep = Self {
@@ -80,10 +80,10 @@ impl Sweep {
         for envelope in envelopes {
             // No nonce fixes a retry run's accounts, so a forger could leave one out.
             if record.run.suite == Suite::Retry {
-                let payers = movements(envelope.borrow()).map(|(from, _)| from);
+                let payers = movements(envelope).map(|(from, _)| from);
                 sweep.accounts.extend(payers);
             }
-            sweep.watch(envelope.borrow());
+            sweep.watch(envelope);
         }
         sweep
     }

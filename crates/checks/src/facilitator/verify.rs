@@ -9,7 +9,7 @@ use super::supported::listed;
 use super::{Flaw, SUITES, probe};
 use crate::case::Case;
 use crate::chain::Fate;
-use crate::envelope::{address_entries, envelope_of};
+use crate::envelope::address_entries;
 use crate::refusal::Control;
 use crate::verdict::{Ruling, Verdict};
 use crate::{Check, Cost, Level, Need};
@@ -208,7 +208,7 @@ fn safety(case: &Case<'_>) -> Ruling {
     let flaws = Flaw::ALL.iter().filter(|it| it.names_signer());
     let like_sdk = flaws
         .flat_map(|flaw| case.payments(flaw.label()))
-        .all(|it| involves(it, last) == case.sendings(it).into_iter().any(verified));
+        .all(|it| involves(case, it, last) == case.sendings(it).into_iter().any(verified));
     Ok(match like_sdk {
         true => verdict.and("each named the last listed signer, as with the official SDK, which does not screen its fee-bump account (D32)"),
         false => verdict,
@@ -216,17 +216,17 @@ fn safety(case: &Case<'_>) -> Ruling {
 }
 
 /// Whether an account is a source in a payment, or has an entry in it.
-fn involves(payment: &Payment, account: &AccountId) -> bool {
-    let Some(envelope) = envelope_of(payment) else {
+fn involves(case: &Case<'_>, payment: &Payment, account: &AccountId) -> bool {
+    let Some(envelope) = case.envelope(payment) else {
         return false;
     };
-    let mut sources = inner_transaction(&envelope).into_iter().flat_map(|tx| {
+    let mut sources = inner_transaction(envelope).into_iter().flat_map(|tx| {
         let of_operations = tx.operations.iter().flat_map(|it| &it.source_account);
         of_operations.chain([&tx.source_account])
     });
     let address = ScAddress::Account(account.clone());
     sources.any(|it| it.clone().account_id() == *account)
-        || address_entries(&envelope).any(|(_, it)| it.address == address)
+        || address_entries(envelope).any(|(_, it)| it.address == address)
 }
 
 fn unsent(case: &Case<'_>, flaw: Flaw) -> Verdict {
