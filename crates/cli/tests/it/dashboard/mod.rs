@@ -162,6 +162,20 @@ fn the_catalogue_can_be_searched_at_any_size() {
 }
 
 #[test]
+fn a_key_that_comes_with_a_resize_is_not_held_back() {
+    let desk = Desk::new();
+    let mut pty = open(&desk);
+    pty.types("6").sees("X402-01").types("/");
+    for round in 0..300 {
+        // The two must meet within microseconds, so the gap between them is swept.
+        pty.resize(100 + round % 2, 24);
+        std::thread::sleep(std::time::Duration::from_micros(round.into()));
+        pty.types(&format!("\x7f\x7f\x7f{round:03}"));
+        pty.sees(&format!("/{round:03}"));
+    }
+}
+
+#[test]
 fn the_wallet_makes_and_funds_a_key_without_showing_it() {
     let world = World::new();
     let desk = Desk::new();
