@@ -2,14 +2,16 @@
 
 #![no_main]
 
-use counterfoil_checks::{audit, judge, open_payments};
+use counterfoil_checks::{Evidence, judge, open_payments};
 use counterfoil_record::Document;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(Document { record, .. }) = Document::parse(bytes) else {
         return;
     };
-    audit(&record);
+    if let Ok(evidence) = Evidence::within_limits(&record) {
+        evidence.audit();
+    }
     judge(&record);
     open_payments(&record);
 

@@ -26,19 +26,8 @@ pub struct Audit {
     pub unchecked: Vec<String>,
 }
 
-/// Checks ids, digests, each payment's binding, and each settlement against its own XDR.
-pub fn audit(record: &Record) -> Audit {
-    match Evidence::within_limits(record) {
-        Ok(evidence) => evidence.audit(),
-        Err(oversized) => Audit {
-            unchecked: vec![oversized.to_string()],
-            ..Audit::default()
-        },
-    }
-}
-
 impl Evidence<'_> {
-    /// See [`audit`].
+    /// Checks ids, digests, each payment's binding, and each settlement against its own XDR.
     pub fn audit(&self) -> Audit {
         let (record, mut audit) = (self.record, Audit::default());
         if let Some(problem) = crate::retry::contradiction(record) {

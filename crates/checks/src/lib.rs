@@ -26,7 +26,7 @@ mod sweep;
 mod verdict;
 pub mod x402;
 
-pub use audit::{Audit, audit, bound_settlements};
+pub use audit::{Audit, bound_settlements};
 pub use binding::nonce;
 pub use catalogue::{
     CATALOGUE_REVISION, Check, Cost, Level, Need, catalogue, find, plan, plan_with_needs, tool,

@@ -3,7 +3,7 @@
 use base64::Engine as _;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use chrono::DateTime;
-use counterfoil_checks::{Audit, Fate, address_entries, audit, envelope_of, fate, judge, nonce};
+use counterfoil_checks::{Audit, Fate, address_entries, envelope_of, fate, judge, nonce};
 use counterfoil_ledger::{Ledger, Validators};
 use counterfoil_network::Archive;
 use counterfoil_record::{
@@ -76,7 +76,8 @@ impl Evidence {
         let checks = checks
             .iter()
             .map(|it| format!("{} {} {}", it.id, it.status, it.detail));
-        assert_eq!(audit(&forged.record), Audit::default());
+        let evidence = counterfoil_checks::Evidence::within_limits(&forged.record).unwrap();
+        assert_eq!(evidence.audit(), Audit::default());
         assert_eq!(
             summary.outcome,
             Outcome::Conformant,
