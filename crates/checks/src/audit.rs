@@ -14,8 +14,8 @@ use crate::binding::Nonces;
 use crate::chain::{Settled, is_retirement, stored};
 use crate::envelope::address_entries;
 use crate::evidence::Evidence;
-use crate::sweep::{Concern, Sweep};
 use crate::verdict::quote;
+use crate::watchlist::{Concern, Watchlist};
 
 /// What is wrong with a record's evidence, leaving its verdicts aside.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -47,15 +47,15 @@ impl Evidence<'_> {
         for exchange in &record.exchanges {
             audit.exchange(exchange, &origin, &marks);
         }
-        let mut nonces = Nonces::of(record);
+        let mut nonces = Nonces::of(record, self.json);
         for payment in &record.payments {
             audit.payment(self, payment, &mut nonces);
         }
         let vouchers = crate::channel::contradictions(record, network);
         audit.contradictions.extend(vouchers);
-        let sweep = Sweep::of(record, self.envelopes());
+        let watchlist = self.watchlist();
         for settled in &self.settled {
-            audit.settlement(self, settled, &sweep, network);
+            audit.settlement(self, settled, &watchlist, network);
         }
         for (settlement, error) in &self.unreadable {
             audit
@@ -199,7 +199,7 @@ impl Audit {
         &mut self,
         evidence: &Evidence<'_>,
         settled: &Settled<'_>,
-        sweep: &Sweep,
+        watchlist: &Watchlist,
         network: Network,
     ) {
         let (record, settlement) = (evidence.record, settled.stored);
@@ -214,7 +214,7 @@ impl Audit {
             .is_none_or(|range| settlement.ledger > range.last)
         {
             self.contradicts(format!("{name} lies outside the ledger range"));
-        } else if sweep.concern(settlement.ledger, &settled.applied) != Concern::Settlement {
+        } else if watchlist.concern(settlement.ledger, &settled.applied) != Concern::Settlement {
             self.contradicts(format!(
                 "{name} uses none of the run's payments within its range"
             ));

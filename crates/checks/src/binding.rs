@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use counterfoil_record::{Digest, Exchange, Record, Request, Response, canonical};
+use counterfoil_record::{Digest, Exchange, Record, canonical};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -21,35 +21,44 @@ pub fn nonce(
     attempt: u32,
     challenge: &str,
 ) -> Option<i64> {
-    Nonces::of(record).get(check, probe, attempt, challenge)
+    Nonces::of(record, None).get(check, probe, attempt, challenge)
 }
 
 /// The nonces of one record. What payments share is hashed once.
 pub(crate) struct Nonces<'r> {
-    record: &'r Record,
+    source: Source<'r>,
     run: Option<String>,
-    challenges: HashMap<&'r str, String>,
+    challenges: HashMap<usize, String>,
+}
+
+/// A record, and the JSON that it was read from. That JSON is what gets hashed, so that no
+/// field that these structs gain or lack can move a nonce. A run still under way has none.
+#[derive(Clone, Copy)]
+struct Source<'r> {
+    record: &'r Record,
+    json: Option<&'r Value>,
 }
 
 impl<'r> Nonces<'r> {
-    pub(crate) fn of(record: &'r Record) -> Self {
-        let run = &record.run;
+    pub(crate) fn of(record: &'r Record, json: Option<&'r Value>) -> Self {
+        let (source, run) = (Source { record, json }, &record.run);
         let run = run.ledgers.as_ref().map(|range| {
+            let opening = (0..opening(record).count()).map(|index| source.transcript(index));
             digest(&json!({
-                "tool": record.tool,
+                "tool": source.part("/tool", &record.tool),
                 "id": run.id,
                 "suite": run.suite,
                 "target": run.target,
                 "network": run.network,
                 "sandbox": run.sandbox,
-                "options": run.options,
-                "accounts": run.accounts,
+                "options": source.part("/run/options", &run.options),
+                "accounts": source.part("/run/accounts", &run.accounts),
                 "firstLedger": range.first_hash,
-                "opening": opening(record).map(transcript).collect::<Value>(),
+                "opening": opening.collect::<Value>(),
             }))
         });
         Self {
-            record,
+            source,
             run,
             challenges: HashMap::new(),
         }
@@ -63,9 +72,11 @@ impl<'r> Nonces<'r> {
         attempt: u32,
         challenge: &str,
     ) -> Option<i64> {
-        let challenge = (self.record.exchange(challenge)).filter(|it| it.response.is_some())?;
+        let exchanges = &self.source.record.exchanges;
+        let index = exchanges.iter().position(|it| it.id == challenge)?;
+        exchanges[index].response.as_ref()?;
         let challenge =
-            (self.challenges.entry(&challenge.id)).or_insert_with(|| transcript(challenge));
+            (self.challenges.entry(index)).or_insert_with(|| self.source.transcript(index));
         let committed = json!({
             "domain": DOMAIN,
             "run": self.run.as_ref()?,
@@ -90,16 +101,21 @@ fn opening(record: &Record) -> impl Iterator<Item = &Exchange> {
         .take_while(move |it| Some(label(it)) == first)
 }
 
-fn transcript(exchange: &Exchange) -> String {
-    #[derive(Serialize)]
-    struct Transcript<'e> {
-        request: &'e Request,
-        response: &'e Option<Response>,
+impl Source<'_> {
+    fn part(&self, pointer: &str, parsed: &impl Serialize) -> Value {
+        match self.json {
+            Some(json) => json.pointer(pointer).cloned().unwrap_or_default(),
+            None => json!(parsed),
+        }
     }
-    digest(&Transcript {
-        request: &exchange.request,
-        response: &exchange.response,
-    })
+
+    fn transcript(&self, index: usize) -> String {
+        let exchange = &self.record.exchanges[index];
+        digest(&json!({
+            "request": self.part(&format!("/exchanges/{index}/request"), &exchange.request),
+            "response": self.part(&format!("/exchanges/{index}/response"), &exchange.response),
+        }))
+    }
 }
 
 fn digest(value: &impl Serialize) -> String {

@@ -10,6 +10,7 @@ use stellar_xdr::{ScAddress, TransactionEnvelope};
 use crate::CHALLENGE;
 use crate::chain::{Fate, Settled, network};
 use crate::evidence::Evidence;
+use crate::id::CheckId;
 use crate::refusal::answer;
 use crate::verdict::Verdict;
 
@@ -19,19 +20,21 @@ pub(crate) struct Grounds {
     pub(crate) cited: Vec<String>,
     pub(crate) chain_facts: Vec<String>,
     pub(crate) witnessed: bool,
+    pub(crate) narrowed: Vec<String>,
+    pub(crate) newest_rule: u32,
 }
 
 /// The evidence of one check.
 #[derive(Clone, Copy)]
 pub(crate) struct Case<'r> {
-    check: &'r str,
+    check: CheckId,
     evidence: &'r Evidence<'r>,
     grounds: &'r RefCell<Grounds>,
 }
 
 impl<'r> Case<'r> {
     pub(crate) fn new(
-        check: &'r str,
+        check: CheckId,
         evidence: &'r Evidence<'r>,
         grounds: &'r RefCell<Grounds>,
     ) -> Self {
@@ -43,12 +46,12 @@ impl<'r> Case<'r> {
     }
 
     /// Another check's evidence, cited in this check's verdict.
-    pub(crate) fn of(&self, check: &'r str) -> Self {
+    pub(crate) fn of(&self, check: CheckId) -> Self {
         Self { check, ..*self }
     }
 
     /// The check whose evidence this is.
-    pub(crate) fn id(&self) -> &'r str {
+    pub(crate) fn id(&self) -> CheckId {
         self.check
     }
 
@@ -222,6 +225,18 @@ impl<'r> Case<'r> {
     pub(crate) fn witness(&self, id: &str) {
         self.note(id);
         self.grounds.borrow_mut().witnessed = true;
+    }
+
+    /// Says that the check did less than it would by default, so that the run shows as narrowed.
+    pub(crate) fn narrows(&self, reason: impl Into<String>) {
+        self.grounds.borrow_mut().narrowed.push(reason.into());
+    }
+
+    /// Says that the verdict fails, or does not fail, by a rule that this catalogue brought in.
+    /// An older record may state the opposite. Without this, it would be refuted.
+    pub(crate) fn new_in(&self, catalogue: u32) {
+        let newest = &mut self.grounds.borrow_mut().newest_rule;
+        *newest = catalogue.max(*newest);
     }
 
     /// Cites something by its id.

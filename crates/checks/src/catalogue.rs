@@ -2,14 +2,16 @@
 
 use std::sync::LazyLock;
 
-use counterfoil_record::{Run, Suite, Tool};
+use counterfoil_record::{Record, Run, Subject, Suite, Tool};
+use counterfoil_wire::stellar::Network;
 
 use crate::case::Case;
+use crate::id::CheckId;
 use crate::verdict::Ruling;
 use crate::x402;
 
-/// Raised whenever a check is added to a suite or taken out of it.
-pub const CATALOGUE_REVISION: u32 = 1;
+/// The catalogue that this build writes. A release that adds a check or changes a judge raises it.
+pub const CATALOGUE_REVISION: u32 = counterfoil_record::NEWEST_CATALOGUE;
 
 const SPECIFICATIONS: [(&str, &str); 5] = [
     ("x402", "v2, with the exact scheme on Stellar"),
@@ -23,7 +25,7 @@ const SPECIFICATIONS: [(&str, &str); 5] = [
 #[derive(Debug)]
 pub struct Check {
     /// Its id, such as `X402-06`.
-    pub id: &'static str,
+    pub id: CheckId,
     /// Its name.
     pub name: &'static str,
     /// The suites that run it; the first is its home.
@@ -42,8 +44,10 @@ pub struct Check {
     pub negative: bool,
     /// The checks it builds on.
     pub needs: &'static [Need],
-    /// Raised whenever the judge can answer differently on the same evidence.
-    pub revision: u32,
+    /// The catalogue that added it.
+    pub since: u32,
+    /// The catalogues whose judge can answer differently from the one before, on the same evidence.
+    pub revised_in: &'static [u32],
     /// The broken fixtures that it must catch.
     pub fixtures: &'static [&'static str],
     pub(crate) judge: fn(&Case<'_>) -> Ruling,
@@ -85,11 +89,11 @@ pub enum Cost {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Need {
     /// It is skipped unless the other passed.
-    Passed(&'static str),
+    Passed(CheckId),
     /// It reads the other's evidence, so selecting it runs the other's probes too.
-    Probed(&'static str),
+    Probed(CheckId),
     /// It can say more if the other ran, but never makes it run.
-    Compares(&'static str),
+    Compares(CheckId),
 }
 
 /// Every check, by suite and id.
@@ -103,6 +107,7 @@ pub fn catalogue() -> &'static [&'static Check] {
             crate::channel::CHECKS,
             crate::retry::CHECKS,
         ]
+        .concat()
         .concat();
         all.sort_by_key(|check| (check.suites[0], check.id));
         all
@@ -116,21 +121,48 @@ pub fn find(id: &str) -> Option<&'static Check> {
     checks.find(|check| check.id.eq_ignore_ascii_case(id))
 }
 
-/// The checks that a run must give a verdict on, fixed by its suite and options.
-pub fn plan(run: &Run) -> Vec<&'static Check> {
+/// The checks that a record must give a verdict on, fixed by its suite, options and catalogue.
+pub fn plan(record: &Record) -> Vec<&'static Check> {
+    let mut checks = selected(&record.run);
+    checks.retain(|check| check.since <= record.tool.catalogue);
+    checks
+}
+
+/// The checks that the same run would have today, and that the record's catalogue did not have.
+pub fn not_covered(record: &Record) -> Vec<&'static Check> {
+    let mut checks = selected(&record.run);
+    checks.retain(|check| check.since > record.tool.catalogue);
+    checks
+}
+
+/// Why this build cannot judge a record, if it comes from a later release.
+pub fn unknown_to_this_build(record: &Record) -> Option<String> {
+    let (catalogue, run) = (record.tool.catalogue, &record.run);
+    let what = if catalogue > CATALOGUE_REVISION {
+        format!("follows catalogue {catalogue}, and this version knows {CATALOGUE_REVISION}")
+    } else if run.suite.subject() == Subject::Service && run.network.parse::<Network>().is_err() {
+        let network = crate::verdict::quote(&run.network);
+        format!("was made on the network {network}, which this version does not know")
+    } else {
+        return None;
+    };
+    Some(format!("it {what}; upgrade Counterfoil"))
+}
+
+fn selected(run: &Run) -> Vec<&'static Check> {
     let only = &run.options.only;
     let mut checks = catalogue().to_vec();
     checks.retain(|check| {
         check.suites.contains(&run.suite)
-            && (only.is_empty() || only.iter().any(|id| id == check.id))
+            && (only.is_empty() || only.iter().any(|id| *id == check.id))
     });
     checks.sort_by_key(|check| check.id);
     checks
 }
 
 /// The plan, and the checks that it builds on: everything that a run may probe.
-pub fn plan_with_needs(run: &Run) -> Vec<&'static Check> {
-    let mut checks = plan(run);
+pub fn plan_with_needs(record: &Record) -> Vec<&'static Check> {
+    let (run, mut checks) = (&record.run, plan(record));
     let mut next = 0;
     while let Some(check) = checks.get(next) {
         for need in check.needs {
@@ -154,6 +186,20 @@ pub fn tool() -> Tool {
         specs: SPECIFICATIONS
             .map(|(name, revision)| (name.to_owned(), revision.to_owned()))
             .into(),
+    }
+}
+
+impl Check {
+    /// How many judges it has had. A record stores this for its readers; it decides nothing.
+    pub fn revision(&self) -> u32 {
+        1 + self.revised_in.len() as u32
+    }
+
+    /// Whether its judge, or that of a check it builds on, has changed since this catalogue.
+    pub fn revised_after(&self, catalogue: u32) -> bool {
+        let mut others = self.needs.iter().filter_map(|need| find(&need.id()));
+        self.revised_in.iter().any(|it| *it > catalogue)
+            || others.any(|other| other.since > catalogue || other.revised_after(catalogue))
     }
 }
 
@@ -194,7 +240,7 @@ impl Cost {
 
 impl Need {
     /// The other check's id.
-    pub fn id(self) -> &'static str {
+    pub fn id(self) -> CheckId {
         let (Self::Passed(id) | Self::Probed(id) | Self::Compares(id)) = self;
         id
     }
@@ -208,7 +254,7 @@ mod tests {
     fn every_entry_is_whole_and_builds_on_known_checks() {
         for check in catalogue() {
             assert!(
-                std::ptr::eq(find(check.id).unwrap(), *check),
+                std::ptr::eq(find(&check.id).unwrap(), *check),
                 "{} repeats",
                 check.id
             );
@@ -217,8 +263,11 @@ mod tests {
                 "{} cannot be shown to fail",
                 check.id
             );
+            let mut history = [&[check.since], check.revised_in].concat();
+            history.push(CATALOGUE_REVISION + 1);
+            assert!(history.is_sorted_by(|a, b| a < b), "{}", check.id);
             for need in check.needs {
-                assert!(find(need.id()).is_some(), "{} needs {need:?}", check.id);
+                assert!(find(&need.id()).is_some(), "{} needs {need:?}", check.id);
             }
         }
     }

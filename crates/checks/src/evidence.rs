@@ -5,15 +5,19 @@ use std::collections::HashMap;
 
 use counterfoil_record::{Payment, Record, Settlement};
 use counterfoil_wire::stellar::InvalidXdr;
+use serde_json::Value;
 use stellar_xdr::TransactionEnvelope;
 
 use crate::chain::{Settled, network};
 use crate::envelope::{envelope_of, envelope_text};
 use crate::limits::{self, Oversized};
+use crate::watchlist::Watchlist;
 
 /// A record, ready to be audited and judged.
 pub struct Evidence<'r> {
     pub(crate) record: &'r Record,
+    /// The record as its file holds it. Nonces hash this where there is one.
+    pub(crate) json: Option<&'r Value>,
     pub(crate) settled: Vec<Settled<'r>>,
     /// Judges never see these. The audit reports them.
     pub(crate) unreadable: Vec<(&'r Settlement, InvalidXdr)>,
@@ -30,6 +34,17 @@ impl<'r> Evidence<'r> {
         Ok(evidence)
     }
 
+    /// Adds the JSON that the record was read from.
+    pub fn read_from(self, json: &'r Value) -> Self {
+        let json = Some(json);
+        Self { json, ..self }
+    }
+
+    /// What to look for in the record's ledger range.
+    pub fn watchlist(&self) -> Watchlist {
+        Watchlist::of(self.record, self.envelopes())
+    }
+
     pub(crate) fn new(record: &'r Record) -> Self {
         let (mut settled, mut unreadable) = (Vec::new(), Vec::new());
         for stored in &record.settlements {
@@ -41,6 +56,7 @@ impl<'r> Evidence<'r> {
         let texts = record.payments.iter().filter_map(envelope_text);
         Self {
             record,
+            json: None,
             settled,
             unreadable,
             envelopes: texts.map(|text| (text, OnceCell::new())).collect(),

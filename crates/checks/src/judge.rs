@@ -6,11 +6,11 @@ use counterfoil_record::{
     CheckResult, ErrorKind, Instrument, Payment, Record, SkipKind, Status, Summary,
 };
 
-use crate::WHOLE_RUN;
 use crate::case::{Case, Grounds};
 use crate::catalogue::{Check, Cost, Need, find, plan, plan_with_needs};
 use crate::chain::Fate;
 use crate::evidence::Evidence;
+use crate::id::{CheckId, WHOLE_RUN};
 use crate::verdict::{Kind, Ruling, Verdict};
 
 /// The verdicts that a record's evidence supports.
@@ -33,6 +33,20 @@ pub struct Judged {
     pub witnessed: bool,
     /// Whether evidence that it needs has yet to be gathered.
     pub pending: bool,
+    narrowed: Vec<String>,
+    revised: bool,
+    by_newer_rule: bool,
+}
+
+impl Judged {
+    /// Whether the judge of the record's own catalogue could have given this other status.
+    ///
+    /// A revised check is not a free pass: a FAIL appears or goes only by a rule that the
+    /// record's catalogue lacked.
+    pub fn could_have_been(&self, stated: Status) -> bool {
+        let disputes_failure = (stated == Status::Fail) != (self.result.status == Status::Fail);
+        self.by_newer_rule || (self.revised && !disputes_failure)
+    }
 }
 
 impl Judgement {
@@ -72,21 +86,26 @@ impl Evidence<'_> {
     /// See [`judge`].
     pub fn judge(&self) -> Judgement {
         let run = &self.record.run;
-        let checks: Vec<Judged> = plan(run).into_iter().map(|it| judged(it, self)).collect();
+        let checks: Vec<Judged> = (plan(self.record).into_iter())
+            .map(|it| judged(it, self))
+            .collect();
         let results: Vec<CheckResult> = checks.iter().map(|it| it.result.clone()).collect();
-        Judgement {
-            summary: Summary::of(&results, run),
-            checks,
+        let mut summary = Summary::of(&results, run);
+        for reason in checks.iter().flat_map(|it| &it.narrowed) {
+            if !summary.narrowed.contains(reason) {
+                summary.narrowed.push(reason.clone());
+            }
         }
+        Judgement { checks, summary }
     }
 }
 
 /// Whether the run should make this check's probes now: it is wanted, nothing
 /// rules it out, and its judge lacks evidence. So every reason to skip a check
 /// is written once, in its judge.
-pub fn awaits_probe(record: &Record, id: &str) -> bool {
+pub fn awaits_probe(record: &Record, id: CheckId) -> bool {
     let evidence = Evidence::new(record);
-    let wanted = plan_with_needs(&record.run)
+    let wanted = plan_with_needs(record)
         .into_iter()
         .find(|check| check.id == id);
     wanted
@@ -96,7 +115,7 @@ pub fn awaits_probe(record: &Record, id: &str) -> bool {
 /// The most that a run can spend, in multiples of the price.
 pub fn worst_case_prices(record: &Record) -> u32 {
     let permitted = record.run.options.channel.allow_destructive;
-    let checks = plan_with_needs(&record.run).into_iter();
+    let checks = plan_with_needs(record).into_iter();
     checks
         .filter(|check| permitted || !matches!(check.cost, Cost::Destructive(_)))
         .map(|check| check.cost.prices())
@@ -110,7 +129,10 @@ fn judged(check: &'static Check, evidence: &Evidence<'_>) -> Judged {
         cited,
         chain_facts,
         witnessed,
+        narrowed,
+        newest_rule,
     } = grounds.take();
+    let catalogue = evidence.record.tool.catalogue;
     let (error_kind, skip_kind) = match verdict.kind {
         Kind::Error(kind) => (Some(kind), None),
         Kind::Unprobed | Kind::Unresolved => (Some(ErrorKind::Harness), None),
@@ -120,11 +142,11 @@ fn judged(check: &'static Check, evidence: &Evidence<'_>) -> Judged {
     Judged {
         pending: matches!(verdict.kind, Kind::Unprobed | Kind::Unresolved),
         result: CheckResult {
-            id: check.id.to_owned(),
+            id: check.id.to_string(),
             name: check.name.to_owned(),
             status: verdict.status(),
             detail: verdict.detail,
-            revision: check.revision,
+            revision: check.revision(),
             evidence: cited,
             error_kind,
             skip_kind,
@@ -134,13 +156,16 @@ fn judged(check: &'static Check, evidence: &Evidence<'_>) -> Judged {
         },
         chain_facts,
         witnessed,
+        narrowed,
+        revised: check.revised_after(catalogue),
+        by_newer_rule: newest_rule > catalogue,
     }
 }
 
 /// An obstacle explains missing evidence, but never hides a failure.
 fn verdict(check: &'static Check, evidence: &Evidence<'_>, grounds: &RefCell<Grounds>) -> Verdict {
     let verdict = Verdict::of(rule(check, evidence, grounds));
-    let obstacle = |id| evidence.record.obstacles.iter().find(|it| it.check == id);
+    let obstacle = |id: CheckId| evidence.record.obstacles.iter().find(|it| it.check == id);
     let obstacle = match verdict.kind {
         Kind::Fail => None,
         Kind::Unprobed | Kind::Unresolved => obstacle(check.id).or(obstacle(WHOLE_RUN)),
@@ -158,12 +183,18 @@ fn rule(check: &'static Check, evidence: &Evidence<'_>, grounds: &RefCell<Ground
         let reason = format!("no key to pay with; set {}", run.suite.key_variable());
         return Err(Verdict::skip(SkipKind::NeedsPayer, reason));
     }
+    let case = Case::new(check.id, evidence, grounds);
     for need in check.needs {
         let Need::Passed(id) = need else { continue };
         let Some(other) = find(id).filter(|it| it.suites.contains(&run.suite)) else {
             continue;
         };
-        let other = verdict(other, evidence, &RefCell::default());
+        if other.since > evidence.record.tool.catalogue {
+            continue;
+        }
+        let its_grounds = RefCell::default();
+        let other = verdict(other, evidence, &its_grounds);
+        case.new_in(its_grounds.take().newest_rule);
         match other.kind {
             _ if other.held() => {}
             Kind::Skip(_) => return Err(other),
@@ -180,5 +211,5 @@ fn rule(check: &'static Check, evidence: &Evidence<'_>, grounds: &RefCell<Ground
             }
         }
     }
-    (check.judge)(&Case::new(check.id, evidence, grounds))
+    (check.judge)(&case)
 }

@@ -17,30 +17,30 @@ pub mod charge;
 mod envelope;
 mod evidence;
 pub mod facilitator;
+pub mod id;
 mod judge;
 mod limits;
 pub mod mpp;
 mod refusal;
 pub mod retry;
-mod sweep;
 mod verdict;
+mod watchlist;
 pub mod x402;
 
 pub use audit::{Audit, bound_settlements};
 pub use binding::nonce;
 pub use catalogue::{
-    CATALOGUE_REVISION, Check, Cost, Level, Need, catalogue, find, plan, plan_with_needs, tool,
+    CATALOGUE_REVISION, Check, Cost, Level, Need, catalogue, find, not_covered, plan,
+    plan_with_needs, tool, unknown_to_this_build,
 };
 pub use chain::{Fate, fate, open_payments, settlement};
 pub use envelope::{address_entries, envelope_of};
 pub use evidence::Evidence;
+pub use id::{CheckId, WHOLE_RUN};
 pub use judge::{Judged, Judgement, awaits_probe, judge, worst_case_prices};
 pub use limits::Oversized;
 pub use refusal::BETWEEN_CRASHES;
-pub use sweep::{Concern, Sweep};
+pub use watchlist::{Concern, Watchlist};
 
 /// The probe label of an unpaid request that fetches terms for a payment.
 pub const CHALLENGE: &str = "challenge";
-
-/// The `check` of an obstacle that stops the whole run, such as an RPC that is down.
-pub const WHOLE_RUN: &str = "RUN";

@@ -7,7 +7,7 @@ use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 use sha2::{Digest as _, Sha256};
 
-use crate::{Record, SCHEMA};
+use crate::{NEWEST_CATALOGUE, Record, SCHEMA, Suite};
 
 /// The largest record that is read. A full run takes under 1 MiB.
 pub const MAX_RECORD_BYTES: usize = 16 << 20;
@@ -33,11 +33,16 @@ pub enum ReadError {
     #[error("not a Counterfoil record: it has no \"schema\": \"{SCHEMA}\"")]
     NotARecord,
     /// It is a record in a format that this version does not know.
-    #[error("its format {0:?} is unknown to this version, which reads {SCHEMA}")]
+    #[error(
+        "its format {0:?} is unknown to this version, which reads {SCHEMA}; upgrade Counterfoil"
+    )]
     UnknownFormat(String),
     /// It claims to be a record, but a field is missing or of the wrong type.
     #[error("a damaged record: {0:.300}")]
     Damaged(String),
+    /// It cannot be read, and names a catalogue, suite or network that this version does not know.
+    #[error("it was made by a newer version, with {0:.100}; upgrade Counterfoil")]
+    Newer(String),
 }
 
 /// A SHA-256 digest. It displays as hex.
@@ -72,6 +77,11 @@ pub struct Document {
 impl Document {
     /// Reads a record, however it was indented, ordered or saved.
     pub fn parse(bytes: &[u8]) -> Result<Self, ReadError> {
+        Self::parse_with_json(bytes).map(|(document, _)| document)
+    }
+
+    /// The same, and the JSON itself, with any fields that this version does not know.
+    pub fn parse_with_json(bytes: &[u8]) -> Result<(Self, Value), ReadError> {
         if bytes.len() > MAX_RECORD_BYTES {
             return Err(ReadError::TooLarge);
         }
@@ -88,13 +98,29 @@ impl Document {
             _ => return Err(ReadError::NotARecord),
         }
         let canonical_bytes = canonical(&json);
-        Ok(Self {
+        let record = serde_path_to_error::deserialize(&json).map_err(|error| {
+            unknown_part(&json).map_or(ReadError::Damaged(error.to_string()), ReadError::Newer)
+        })?;
+        let document = Self {
             digest: Digest::of(&canonical_bytes),
             is_canonical: canonical_bytes == bytes,
-            record: serde_path_to_error::deserialize(json)
-                .map_err(|error| ReadError::Damaged(error.to_string()))?,
-        })
+            record,
+        };
+        Ok((document, json))
     }
+}
+
+/// What a record names that only a later version could have written.
+fn unknown_part(json: &Value) -> Option<String> {
+    let catalogue = json["tool"]["catalogue"].as_u64();
+    let catalogue = catalogue.filter(|it| *it > NEWEST_CATALOGUE.into());
+    let suite = json["run"]["suite"].as_str();
+    let suite = suite.filter(|name| !Suite::ALL.iter().any(|it| it.as_str() == *name));
+    let network = json["run"]["network"].as_str();
+    let network = network.filter(|it| it.contains(':') && !it.starts_with("stellar:"));
+    (catalogue.map(|it| format!("catalogue {it}")))
+        .or(suite.map(|it| format!("the suite {it:?}")))
+        .or(network.map(|it| format!("the network {it:?}")))
 }
 
 /// The RFC 8785 form of a value.
@@ -230,6 +256,14 @@ mod tests {
         assert!(
             matches!(error(&damaged), ReadError::Damaged(it) if it.starts_with("run.sandbox: "))
         );
+        for (known, newer) in [
+            (r#""catalogue":1"#, r#""catalogue":99"#),
+            ("x402", "escrow"),
+            ("stellar:testnet", "sui:testnet"),
+        ] {
+            let error = error(&damaged.replace(known, newer)).to_string();
+            assert!(error.ends_with("; upgrade Counterfoil"), "{error}");
+        }
         let huge = " ".repeat(MAX_RECORD_BYTES + 1);
         assert!(matches!(error(&huge), ReadError::TooLarge));
         assert!(matches!(

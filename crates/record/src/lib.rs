@@ -4,9 +4,8 @@
 //! obstacles) and the verdicts that follow from it. The verdicts are only a
 //! cache: anyone can derive them again from the evidence.
 //!
-//! A field added to this format must be optional and left out when unset.
-//! Payment nonces are hashes over parts of the record, so a new field that
-//! always appeared would break the binding of every earlier record.
+//! Callers build and match these types, so they gain no fields or variants.
+//! A new kind of observation is a [`Reading`], which holds any JSON.
 
 mod document;
 mod evidence;
@@ -25,12 +24,17 @@ pub use evidence::{
     Response, Settlement, Transfer,
 };
 pub use redact::{REDACTED, Redactor};
-pub use run::{Account, ChannelOptions, LedgerRange, Options, RequestShape, Run, Suite, Tool};
+pub use run::{
+    Account, ChannelOptions, LedgerRange, Options, RequestShape, Run, Subject, Suite, Tool,
+};
 pub use text::{is_unsafe, plain};
 pub use verdict::{CheckResult, ErrorKind, Outcome, SkipKind, Status, Summary};
 
 /// The value of a record's `schema` field.
 pub const SCHEMA: &str = "counterfoil.record/v1";
+
+/// The newest catalogue of checks that this version knows.
+pub const NEWEST_CATALOGUE: u32 = 2;
 
 /// One run of one suite against one target.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -71,6 +71,16 @@ pub enum Suite {
     Retry,
 }
 
+/// What a suite tests.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Subject {
+    /// A service, which the tester pays. The tester chooses the nonces, so they bind the run.
+    Service,
+    /// A client, which pays the tester with nonces of its own.
+    Client,
+}
+
 impl Suite {
     /// Every suite, in catalogue order.
     pub const ALL: [Self; 5] = [
@@ -89,6 +99,14 @@ impl Suite {
             Self::MppCharge => "mpp-charge",
             Self::MppChannel => "mpp-channel",
             Self::Retry => "retry",
+        }
+    }
+
+    /// What it tests.
+    pub fn subject(self) -> Subject {
+        match self {
+            Self::X402 | Self::Facilitator | Self::MppCharge | Self::MppChannel => Subject::Service,
+            Self::Retry => Subject::Client,
         }
     }
 

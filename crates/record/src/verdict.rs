@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Run, Suite};
+use crate::{Run, Subject};
 
 /// The verdict on one check.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -19,7 +19,7 @@ pub struct CheckResult {
     pub status: Status,
     /// Why. May quote the target.
     pub detail: String,
-    /// The revision of the rule that judged it.
+    /// The revision of the rule that judged it. A label for readers: it decides nothing.
     pub revision: u32,
     /// Ids of the exchanges, payments and readings behind it, and transaction hashes.
     pub evidence: Vec<String>,
@@ -127,8 +127,9 @@ impl Summary {
         let skipped_as = |kind| checks.iter().any(|c| c.skip_kind == Some(kind));
         let (passed, failed) = (count(Status::Pass), count(Status::Fail));
         let (warned, errored) = (count(Status::Warn), count(Status::Error));
-        // Every mode applies to every client, so a skipped one leaves the question open.
-        let incomplete = run.incomplete || (run.suite == Suite::Retry && count(Status::Skip) > 0);
+        // Every check applies to every client, so a skipped one leaves the question open.
+        let of_client = run.suite.subject() == Subject::Client;
+        let incomplete = run.incomplete || (of_client && count(Status::Skip) > 0);
         let outcome = if failed > 0 {
             Outcome::NonConformant
         } else if errored > 0 || passed + warned == 0 || incomplete {

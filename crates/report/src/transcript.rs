@@ -30,7 +30,7 @@ pub(crate) fn abridged<'a>(
     mut shown_under: impl FnMut(&'a Exchange) -> Option<&'a str>,
 ) -> Vec<Vec<String>> {
     let attempts = record.retry.iter().flat_map(|retry| &retry.attempts);
-    let mut attempts = attempts.filter(|attempt| check_of(attempt.mode).id == check.id);
+    let mut attempts = attempts.filter(|attempt| check.id == check_of(attempt.mode).id);
     let mut listings = Vec::from_iter(attempts.next_back().map(calls));
 
     let cited = |exchange: &&Exchange| check.evidence.contains(&exchange.id);

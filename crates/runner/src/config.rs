@@ -134,7 +134,7 @@ impl Config {
                     self.suite
                 ))
             };
-            *id = check.ok_or_else(unknown)?.id.to_owned();
+            *id = check.ok_or_else(unknown)?.id.to_string();
         }
         options.only.sort();
         options.only.dedup();

@@ -1,6 +1,8 @@
 //! Steps 3 and 4: whether a record agrees with itself, and with the judges.
 
-use counterfoil_checks::{CATALOGUE_REVISION, Evidence, Judged, Judgement, find, tool};
+use counterfoil_checks::{
+    CATALOGUE_REVISION, Evidence, Judged, Judgement, tool, unknown_to_this_build,
+};
 use counterfoil_record::{CheckResult, Digest, Document, Record, Summary};
 
 use crate::{Basis, Claim, Conclusion, Step, Verification};
@@ -12,11 +14,10 @@ pub(crate) fn check(
     out: &mut Verification,
 ) -> Judgement {
     let record = &document.record;
-    let newer = is_newer(document);
-    if newer {
-        let detail = "it was made by a newer version, with rules or fields unknown to this one; \
-                      upgrade counterfoil";
-        out.doubt(Step::File, detail);
+    let newer = why_newer(document).map(|why| out.doubt(Step::File, why));
+    let newer = newer.is_some();
+    if record.tool.catalogue == 0 {
+        out.refute(Step::Evidence, "it claims catalogue 0, and the first is 1");
     }
     // What this version cannot follow, it must not call a lie.
     let accusing = |sure| {
@@ -35,39 +36,29 @@ pub(crate) fn check(
         out.doubt(Step::Evidence, gap);
     }
 
-    if record.summary != Summary::of(&record.checks, &record.run) {
+    let judgement = evidence.judge();
+    if !sums_up(record, &judgement.summary) {
         out.object(
             Step::Verdicts,
             accusing(!newer),
             "its summary is not the sum of its verdicts",
         );
     }
-    let judgement = evidence.judge();
     let differences = differences(record, &judgement);
-    if let Some(revisions) = revised(record) {
-        // A revised rule can change the verdicts of the checks that build on it, too.
-        out.note(format!(
-            "judged by today's rules, which are newer than its own: {revisions}"
-        ));
-        differences
-            .into_iter()
-            .take(judgement.checks.len())
-            .for_each(|it| out.note(it));
-    } else if differences.is_empty() {
-        if !record
-            .checks
-            .iter()
-            .eq(judgement.checks.iter().map(|it| &it.result))
-        {
-            out.note("it words or orders its verdicts differently; those shown are judged afresh");
-        }
-    } else {
-        for difference in differences {
-            out.object(
-                Step::Verdicts,
-                accusing(!newer && audit.unchecked.is_empty()),
-                difference,
-            );
+    let fresh = judgement.checks.iter().map(|it| &it.result);
+    let is_current = record.tool.catalogue == CATALOGUE_REVISION;
+    if differences.is_empty() && is_current && !record.checks.iter().eq(fresh) {
+        out.note("it words or orders its verdicts differently; those shown are judged afresh");
+    }
+    for Difference { text, revised } in differences {
+        if revised {
+            let catalogue = record.tool.catalogue;
+            out.note(format!(
+                "{text} (the check has been revised since catalogue {catalogue})"
+            ));
+        } else {
+            let sure = !newer && audit.unchecked.is_empty();
+            out.object(Step::Verdicts, accusing(sure), text);
         }
     }
     if let [first, rest @ ..] = &judgement.loose_ends(evidence)[..] {
@@ -82,52 +73,66 @@ pub(crate) fn check(
     judgement
 }
 
-fn is_newer(document: &Document) -> bool {
+fn why_newer(document: &Document) -> Option<String> {
     let record = &document.record;
-    let has_unknown_fields = || Digest::of(record.to_bytes()) != document.digest;
-    record.tool.catalogue > CATALOGUE_REVISION
-        || record
-            .checks
-            .iter()
-            .any(|it| find(&it.id).is_some_and(|ours| it.revision > ours.revision))
-        || (record.tool.version != tool().version && has_unknown_fields())
+    let has_unknown_fields =
+        record.tool.version != tool().version && Digest::of(record.to_bytes()) != document.digest;
+    let detail = "it was made by a newer version, with fields unknown to this one; \
+                  upgrade Counterfoil";
+    unknown_to_this_build(record).or(has_unknown_fields.then(|| detail.to_owned()))
 }
 
-/// The rules that have changed since the record was made, if any have.
-fn revised(record: &Record) -> Option<String> {
-    let catalogue = record.tool.catalogue;
-    let catalogue = (catalogue < CATALOGUE_REVISION)
-        .then(|| format!("catalogue revision {CATALOGUE_REVISION}, was {catalogue}"));
-    let rules = counterfoil_checks::catalogue().iter().filter_map(|ours| {
-        let was = record.check(ours.id)?.revision;
-        (was < ours.revision).then(|| format!("{} revision {}, was {was}", ours.id, ours.revision))
-    });
-    let revisions: Vec<_> = catalogue.into_iter().chain(rules).collect();
-    (!revisions.is_empty()).then(|| revisions.join("; "))
+/// Whether the stated summary counts the stated verdicts, and is narrowed exactly if the run was.
+fn sums_up(record: &Record, today: &Summary) -> bool {
+    let (stated, sum) = (&record.summary, Summary::of(&record.checks, &record.run));
+    let counts = |it: &Summary| {
+        let numbers = [it.passed, it.failed, it.warned, it.errored, it.skipped];
+        (it.outcome, numbers)
+    };
+    let is_narrowed = |it: &Summary| !it.narrowed.is_empty();
+    // Judges give reasons of their own, and an older catalogue's may have given others.
+    let narrowing_holds = if record.tool.catalogue < CATALOGUE_REVISION {
+        is_narrowed(stated) || !is_narrowed(&sum)
+    } else {
+        is_narrowed(stated) == (is_narrowed(&sum) || is_narrowed(today))
+    };
+    counts(stated) == counts(&sum) && narrowing_holds
 }
 
-/// How the stated verdicts differ from the fresh ones in substance. Wording may change from one
-/// build to the next, and is never shown from the record.
-fn differences(record: &Record, judgement: &Judgement) -> Vec<String> {
-    let substance = |it: &CheckResult| (it.error_kind, it.skip_kind, it.reference.clone());
+/// A stated verdict that is not today's.
+struct Difference {
+    text: String,
+    /// Whether a rule newer than the record's catalogue explains it.
+    revised: bool,
+}
+
+/// How the stated verdicts differ from the fresh ones in status or fact. Wording may change from
+/// one build to the next, and is never shown from the record.
+fn differences(record: &Record, judgement: &Judgement) -> Vec<Difference> {
+    let facts = |it: &CheckResult| (it.error_kind, it.reference.clone());
     let mut differences = Vec::new();
-    for Judged { result: fresh, .. } in &judgement.checks {
+    for judged in &judgement.checks {
+        let fresh = &judged.result;
         let (id, status, detail) = (&fresh.id, fresh.status, &fresh.detail);
         let stated: Vec<_> = record.checks.iter().filter(|it| it.id == *id).collect();
         let how = match stated[..] {
             [] => "is left out".to_owned(),
             [only] if only.status != status => format!("is stated as {}", only.status),
-            [only] if substance(only) == substance(fresh) => continue,
+            [only] if facts(only) == facts(fresh) => continue,
             [_] => "is stated on other grounds".to_owned(),
             _ => "is stated more than once".to_owned(),
         };
-        differences.push(format!(
-            "{id} {how}, but the evidence gives {status}: {detail}"
-        ));
+        differences.push(Difference {
+            text: format!("{id} {how}, but the evidence gives {status}: {detail}"),
+            revised: matches!(stated[..], [only] if judged.could_have_been(only.status)),
+        });
     }
     for stated in &record.checks {
         if !judgement.checks.iter().any(|it| it.result.id == stated.id) {
-            differences.push(format!("{:.40} is not in the plan of this run", stated.id));
+            differences.push(Difference {
+                text: format!("{:.40} is not in the plan of this run", stated.id),
+                revised: false,
+            });
         }
     }
     differences

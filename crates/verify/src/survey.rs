@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 
-use counterfoil_checks::{Concern, Sweep};
+use counterfoil_checks::{Concern, Watchlist};
 use counterfoil_ledger::{Applied, Ledger};
 use counterfoil_record::{LedgerRange, Record, Settlement};
 use counterfoil_wire::stellar::encode_xdr;
@@ -15,7 +15,7 @@ const MAX_KEPT: usize = 10_000;
 pub(crate) struct Survey<'r> {
     record: &'r Record,
     range: &'r LedgerRange,
-    sweep: Sweep,
+    watchlist: Watchlist,
     /// The position in `settlements` of each one that the chain has not shown yet.
     awaited: HashMap<&'r str, usize>,
     latest_position: usize,
@@ -44,7 +44,7 @@ impl<'r> Survey<'r> {
         Self {
             record,
             range,
-            sweep: Sweep::new(record),
+            watchlist: Watchlist::new(record),
             awaited: hashes.zip(0..).collect(),
             latest_position: 0,
             findings: Findings::default(),
@@ -67,7 +67,7 @@ impl<'r> Survey<'r> {
             return false;
         }
         for applied in &ledger.transactions {
-            match self.sweep.concern(ledger.sequence, applied) {
+            match self.watchlist.concern(ledger.sequence, applied) {
                 Concern::Unrelated => {}
                 Concern::Settlement => self.compare(applied, ledger.sequence, &hash),
                 Concern::Unexplained if self.findings.strays.len() < MAX_KEPT => {

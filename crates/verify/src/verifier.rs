@@ -103,7 +103,7 @@ impl Batch {
     fn verify(&self, path: &Path) -> Verification {
         let mut out = Verification::new(path.to_owned());
         // Step 1.
-        let document = match read(path) {
+        let (document, json) = match read(path) {
             Ok(document) => document,
             Err(why) => {
                 out.doubt(Step::File, why);
@@ -111,7 +111,7 @@ impl Batch {
             }
         };
         let evidence = match Evidence::within_limits(&document.record) {
-            Ok(evidence) => evidence,
+            Ok(evidence) => evidence.read_from(&json),
             Err(why) => {
                 out.doubt(Step::File, why);
                 return out;
@@ -235,10 +235,10 @@ impl Batch {
     }
 }
 
-fn read(path: &Path) -> Result<Document, String> {
+fn read(path: &Path) -> Result<(Document, serde_json::Value), String> {
     let bytes =
         files::read(path, MAX_RECORD_BYTES).map_err(|error| format!("cannot read it: {error}"))?;
-    Document::parse(&bytes).map_err(|error| match files::record_beside(path) {
+    Document::parse_with_json(&bytes).map_err(|error| match files::record_beside(path) {
         Some(record) => format!("{error}; name {record}, and the files beside it are read too"),
         None => error.to_string(),
     })

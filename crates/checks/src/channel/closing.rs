@@ -12,13 +12,22 @@ use super::state::state;
 use super::{ON_A_SOUND_CHANNEL, PATIENCE_LEDGERS, SUITES, probe};
 use crate::case::Case;
 use crate::catalogue::plan;
+use crate::id;
 use crate::mpp::{Fault, receipt_of};
 use crate::refusal::{answer, names};
 use crate::verdict::{Ruling, Verdict, quote};
 use crate::{Check, Cost, Level, Need};
 
+id::checks! {
+    MPP_53: OVERDRAFT,
+    MPP_55: STALE_CLOSE,
+    MPP_13: CLOSE,
+    MPP_57: COLLECTS,
+    MPP_56: CLOSED,
+}
+
 pub(super) const OVERDRAFT: Check = Check {
-    id: "MPP-53",
+    id: id::MPP_53,
     name: "Voucher Above Deposit Refused",
     suites: SUITES,
     clause: "one-way-channel, Expectations; @stellar/mpp, state check",
@@ -28,13 +37,14 @@ pub(super) const OVERDRAFT: Check = Check {
     cost: Cost::Destructive(1),
     negative: true,
     needs: ON_A_SOUND_CHANNEL,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["mpp-channel-ignores-balance"],
     judge: overdraft_refused,
 };
 
 pub(super) const STALE_CLOSE: Check = Check {
-    id: "MPP-55",
+    id: id::MPP_55,
     name: "Stale Close Refused",
     suites: SUITES,
     clause: "@stellar/mpp, cumulative rules; one-way-channel, Close",
@@ -44,13 +54,14 @@ pub(super) const STALE_CLOSE: Check = Check {
     cost: Cost::Destructive(3),
     negative: true,
     needs: ON_A_SOUND_CHANNEL,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["mpp-channel-stale-close"],
     judge: stale_close_refused,
 };
 
 pub(super) const CLOSE: Check = Check {
-    id: "MPP-13",
+    id: id::MPP_13,
     name: "Close Settlement",
     suites: SUITES,
     clause: "@stellar/mpp, close; one-way-channel, Close",
@@ -60,7 +71,8 @@ pub(super) const CLOSE: Check = Check {
     cost: Cost::Destructive(2),
     negative: false,
     needs: ON_A_SOUND_CHANNEL,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &[
         "mpp-channel-never-closes",
         "mpp-channel-settles-only",
@@ -70,7 +82,7 @@ pub(super) const CLOSE: Check = Check {
 };
 
 pub(super) const COLLECTS: Check = Check {
-    id: "MPP-57",
+    id: id::MPP_57,
     name: "Recipient Collects Before Refund",
     suites: SUITES,
     clause: "one-way-channel, Expectations and Close Start",
@@ -80,13 +92,14 @@ pub(super) const COLLECTS: Check = Check {
     cost: Cost::Destructive(1),
     negative: false,
     needs: ON_A_SOUND_CHANNEL,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["mpp-channel-never-collects"],
     judge: collects_in_time,
 };
 
 pub(super) const CLOSED: Check = Check {
-    id: "MPP-56",
+    id: id::MPP_56,
     name: "Closed Channel Takes No Vouchers",
     suites: SUITES,
     clause: "one-way-channel, Refund; @stellar/mpp, state check",
@@ -95,8 +108,9 @@ pub(super) const CLOSED: Check = Check {
     fix: "Read the contract's close ledger before accepting a voucher.",
     cost: Cost::Destructive(1),
     negative: true,
-    needs: &[Need::Passed("MPP-10"), Need::Probed("MPP-57")],
-    revision: 1,
+    needs: &[Need::Passed(id::MPP_10), Need::Probed(id::MPP_57)],
+    since: 1,
+    revised_in: &[],
     fixtures: &["mpp-channel-ignores-close"],
     judge: closed_takes_nothing,
 };
@@ -246,7 +260,7 @@ fn not_closed(case: &Case<'_>, offer: &Offer<'_>) -> Ruling {
     }
     let detail = format!(
         "a valid close was refused with {}; the official SDK does this, and then refuses every \
-         voucher, unless `feePayer.envelopeSigner` is the recipient's key (D45)",
+         voucher, unless `feePayer.envelopeSigner` is the recipient's key",
         describe(response)
     );
     Ok(Verdict::fail(detail).versus("2xx", response.status))
@@ -273,12 +287,12 @@ fn collects_in_time(case: &Case<'_>) -> Ruling {
     case.rests_on_chain(lost);
     Ok(Verdict::warn(format!(
         "the seller had not collected its {earned} when the funder's close took effect, so the \
-         funder could take it back; the official SDK leaves this to the application (D30)"
+         funder could take it back; the official SDK leaves this to the application"
     )))
 }
 
 fn closed_takes_nothing(case: &Case<'_>) -> Ruling {
-    abandoned(&case.of("MPP-57"))?;
+    abandoned(&case.of(id::MPP_57))?;
     let offer = Offer::of(case, probe::AFTERWARDS)?;
     let closed = state(case, probe::STATE)?;
     if closed.close_ledger.is_none_or(|it| closed.ledger < it) {
@@ -293,15 +307,15 @@ fn closed_takes_nothing(case: &Case<'_>) -> Ruling {
 /// What the seller had earned when the funder started a close, and the ledger it took effect in.
 fn abandoned(case: &Case<'_>) -> Result<(i128, u32), Verdict> {
     permitted(case)?;
-    if plan(&case.record().run)
+    if plan(case.record())
         .iter()
-        .any(|check| check.id == "MPP-13")
+        .any(|check| check.id == id::MPP_13)
     {
         return Err(skip(
             "MPP-13 ends this channel; test a second one with --only MPP-56,MPP-57",
         ));
     }
-    let opening = state(&case.of("MPP-10"), probe::STATE)?;
+    let opening = state(&case.of(id::MPP_10), probe::STATE)?;
     let wait = opening.refund_waiting_period;
     if wait > SLOW_WAIT_LEDGERS {
         return Err(skip(format!(

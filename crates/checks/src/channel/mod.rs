@@ -20,7 +20,8 @@ pub(crate) use voucher::contradictions;
 
 use counterfoil_record::Suite;
 
-use crate::{Check, Need};
+use crate::Need;
+use crate::id;
 
 /// How many ledgers a close may trail the seller's answer by.
 pub const PATIENCE_LEDGERS: u32 = 10;
@@ -69,23 +70,9 @@ pub mod probe {
     pub const TOTAL: &str = "total";
 }
 
-pub(crate) const CHECKS: &[&Check] = &[
-    &state::CONTRACT,
-    &totals::ORDERING,
-    &totals::CHALLENGE_REPLAY,
-    &closing::CLOSE,
-    &totals::COMMITMENT_REPLAY,
-    &state::TERMS,
-    &totals::COUNTED_ONCE,
-    &totals::FORGED,
-    &closing::OVERDRAFT,
-    &totals::RACED,
-    &closing::STALE_CLOSE,
-    &closing::CLOSED,
-    &closing::COLLECTS,
-];
+crate::id::suite!(closing, state, totals);
 
 const SUITES: &[Suite] = &[Suite::MppChannel];
 
 /// Nothing is signed for a channel that is not what the tester expects.
-const ON_A_SOUND_CHANNEL: &[Need] = &[Need::Passed("MPP-10")];
+const ON_A_SOUND_CHANNEL: &[Need] = &[Need::Passed(id::MPP_10)];

@@ -9,6 +9,7 @@ use super::probe;
 use super::state::{state, terms_in};
 use super::voucher::{Voucher, credential};
 use crate::case::Case;
+use crate::id;
 use crate::mpp::{Fault, problem_of, refusal_form, unexpired};
 use crate::refusal::answer;
 use crate::verdict::{Ruling, Verdict, quote};
@@ -56,7 +57,8 @@ impl<'r> Offer<'r> {
         });
         match unserved {
             Some(first) if case.payments(probe::CONTROL).is_empty() => {
-                Self::accepted(&case.of(&first.check), &first.probe)
+                let check = crate::find(&first.check).ok_or_else(Verdict::unprobed)?;
+                Self::accepted(&case.of(check.id), &first.probe)
             }
             _ => Self::accepted(case, probe::CONTROL),
         }
@@ -159,7 +161,7 @@ pub(super) fn describe(response: &Response) -> String {
 
 /// Requires that the tester's vouchers can be valid at all.
 fn payable(case: &Case<'_>) -> Result<(), Verdict> {
-    let channel = case.of("MPP-10");
+    let channel = case.of(id::MPP_10);
     let state = state(&channel, probe::STATE)?;
     let key: String = channel.reading(probe::KEY)?;
     if key != state.commitment_key {

@@ -9,8 +9,8 @@ use super::voucher::{Voucher, channel_key};
 use crate::case::Case;
 use crate::chain::{Settled, network};
 use crate::evidence::Evidence;
-use crate::sweep::calls;
 use crate::verdict::Verdict;
+use crate::watchlist::calls;
 
 /// The highest voucher in a record, unless the record shows that much redeemed. A refused one
 /// counts, and so does a forgery: a flipped bit can be found by trial.

@@ -7,12 +7,18 @@ use serde::{Deserialize, Serialize};
 use super::guard::permitted;
 use super::{SUITES, probe};
 use crate::case::Case;
+use crate::id;
 use crate::mpp::{chosen_in, opening};
 use crate::verdict::{Ruling, Verdict, shorten};
 use crate::{Check, Cost, Level, Need};
 
+id::checks! {
+    MPP_50: TERMS,
+    MPP_10: CONTRACT,
+}
+
 pub(super) const TERMS: Check = Check {
-    id: "MPP-50",
+    id: id::MPP_50,
     name: "Channel Terms Well Formed",
     suites: SUITES,
     clause: "@stellar/mpp, channel request schema",
@@ -21,14 +27,15 @@ pub(super) const TERMS: Check = Check {
     fix: "Send amounts as decimal strings in base units, and `network` as stellar:testnet or stellar:pubnet.",
     cost: Cost::Free,
     negative: false,
-    needs: &[Need::Passed("MPP-20")],
-    revision: 1,
+    needs: &[Need::Passed(id::MPP_20)],
+    since: 1,
+    revised_in: &[],
     fixtures: &["mpp-channel-decimal-total"],
     judge: terms_well_formed,
 };
 
 pub(super) const CONTRACT: Check = Check {
-    id: "MPP-10",
+    id: id::MPP_10,
     name: "Channel Deploy",
     suites: SUITES,
     clause: "one-way-channel, Getters",
@@ -37,8 +44,9 @@ pub(super) const CONTRACT: Check = Check {
     fix: "Deploy the channel on this network, and configure the seller with its address.",
     cost: Cost::Free,
     negative: false,
-    needs: &[Need::Passed("MPP-50")],
-    revision: 1,
+    needs: &[Need::Passed(id::MPP_50)],
+    since: 1,
+    revised_in: &[],
     fixtures: &["mpp-channel-no-contract"],
     judge: channel_state,
 };
@@ -98,7 +106,7 @@ fn terms_well_formed(case: &Case<'_>) -> Ruling {
         .collect();
     let pass = format!(
         "{} base units a request on channel {}; `channel` is the official SDK's intent, not a \
-         registered one (D29)",
+         registered one",
         terms.price, terms.channel
     );
     Ok(Verdict::from_findings(&[], &warnings, pass))

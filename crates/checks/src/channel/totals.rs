@@ -6,13 +6,23 @@ use super::offer::{Offer, counted, disturbed, turned_away};
 use super::voucher::{Forgery, credential};
 use super::{ON_A_SOUND_CHANNEL, SUITES, probe};
 use crate::case::Case;
+use crate::id;
 use crate::mpp::{Fault, receipt_of};
 use crate::refusal::answer;
 use crate::verdict::{Ruling, Verdict};
 use crate::{Check, Cost, Level};
 
+id::checks! {
+    MPP_51: COUNTED_ONCE,
+    MPP_11: ORDERING,
+    MPP_12: CHALLENGE_REPLAY,
+    MPP_14: COMMITMENT_REPLAY,
+    MPP_52: FORGED,
+    MPP_54: RACED,
+}
+
 pub(super) const COUNTED_ONCE: Check = Check {
-    id: "MPP-51",
+    id: id::MPP_51,
     name: "Voucher Served and Counted Once",
     suites: SUITES,
     clause: "@stellar/mpp, voucher path; MPP core §5.3",
@@ -22,13 +32,14 @@ pub(super) const COUNTED_ONCE: Check = Check {
     cost: Cost::Spends(2),
     negative: false,
     needs: ON_A_SOUND_CHANNEL,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["mpp-channel-counts-twice"],
     judge: counted_once,
 };
 
 pub(super) const ORDERING: Check = Check {
-    id: "MPP-11",
+    id: id::MPP_11,
     name: "Cumulative Commitment Ordering",
     suites: SUITES,
     clause: "@stellar/mpp, cumulative rules",
@@ -38,13 +49,14 @@ pub(super) const ORDERING: Check = Check {
     cost: Cost::Spends(2),
     negative: true,
     needs: ON_A_SOUND_CHANNEL,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["mpp-channel-any-increase"],
     judge: cumulative_ordering,
 };
 
 pub(super) const CHALLENGE_REPLAY: Check = Check {
-    id: "MPP-12",
+    id: id::MPP_12,
     name: "Challenge Replay Rejection",
     suites: SUITES,
     clause: "MPP core §4.2 and §11.3",
@@ -54,13 +66,14 @@ pub(super) const CHALLENGE_REPLAY: Check = Check {
     cost: Cost::Spends(2),
     negative: true,
     needs: ON_A_SOUND_CHANNEL,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["mpp-channel-forgets-ids", "mpp-channel-refusal-500"],
     judge: challenge_replay,
 };
 
 pub(super) const COMMITMENT_REPLAY: Check = Check {
-    id: "MPP-14",
+    id: id::MPP_14,
     name: "Commitment Replay Rejection",
     suites: SUITES,
     clause: "MPP core §11.3; @stellar/mpp, cumulative rules",
@@ -70,13 +83,14 @@ pub(super) const COMMITMENT_REPLAY: Check = Check {
     cost: Cost::Spends(1),
     negative: true,
     needs: ON_A_SOUND_CHANNEL,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["mpp-channel-keeps-no-total"],
     judge: commitment_replay,
 };
 
 pub(super) const FORGED: Check = Check {
-    id: "MPP-52",
+    id: id::MPP_52,
     name: "Forged Voucher Refused",
     suites: SUITES,
     clause: "one-way-channel, Security; @stellar/mpp, signature check",
@@ -86,7 +100,8 @@ pub(super) const FORGED: Check = Check {
     cost: Cost::Spends(6),
     negative: true,
     needs: ON_A_SOUND_CHANNEL,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &[
         "mpp-channel-ignores-signature",
         "mpp-channel-counts-forgeries",
@@ -95,7 +110,7 @@ pub(super) const FORGED: Check = Check {
 };
 
 pub(super) const RACED: Check = Check {
-    id: "MPP-54",
+    id: id::MPP_54,
     name: "Raced Voucher Served Once",
     suites: SUITES,
     clause: "MPP core §11.3 and §11.5",
@@ -105,7 +120,8 @@ pub(super) const RACED: Check = Check {
     cost: Cost::Spends(2),
     negative: true,
     needs: ON_A_SOUND_CHANNEL,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["mpp-channel-races", "mpp-channel-trusts-quoted-total"],
     judge: served_once,
 };
@@ -148,7 +164,7 @@ fn with_receipt(offer: &Offer<'_>, pass: &str) -> Verdict {
         Some(Ok(_)) => "the receipt's `status` is not `success`".to_owned(),
         Some(Err(error)) => format!("the receipt cannot be read: {error}"),
         None => "there was no Payment-Receipt; the official SDK's Express adapter sends one only \
-                 through `res.json` (D19)"
+                 through `res.json`"
             .to_owned(),
     };
     Verdict::warn(format!("{pass}, but {lack}"))
@@ -218,7 +234,7 @@ fn forgeries_refused(case: &Case<'_>) -> Ruling {
 
 /// MPP-26, as a channel buyer pays. It follows MPP-51, whose vouchers are its control.
 pub(crate) fn altered(case: &Case<'_>) -> Ruling {
-    let purchase = case.of("MPP-51");
+    let purchase = case.of(id::MPP_51);
     let control = Offer::control(&purchase)?;
     Offer::accepted(&purchase, probe::NEXT)?;
     let issued = credential(control.exchange)

@@ -10,6 +10,7 @@ use stellar_xdr::{ContractId, Hash, ScAddress};
 
 use super::probe;
 use super::state::Found;
+use crate::id;
 use crate::mpp::chosen;
 use crate::verdict::quote;
 
@@ -200,7 +201,7 @@ fn channel_asked(record: &Record, payment: &Payment, network: Network) -> Option
 /// The commitment key, as the run read it from the contract.
 pub(super) fn channel_key(record: &Record) -> Option<[u8; 32]> {
     let mut readings = record.readings.iter();
-    let reading = readings.rfind(|it| it.check == "MPP-10" && it.probe == probe::STATE)?;
+    let reading = readings.rfind(|it| it.check == id::MPP_10 && it.probe == probe::STATE)?;
     match Found::deserialize(&reading.value).ok()? {
         Found::Channel(state) => FromHex::from_hex(state.commitment_key).ok(),
         Found::NoChannel(_) => None,

@@ -7,10 +7,15 @@ use counterfoil_wire::stellar::Network;
 use super::offer::{AFTER_PURCHASE, Offer, not_applicable, not_overtaken, pull_purchase, refused};
 use super::{SUITES, probe};
 use crate::case::Case;
+use crate::id;
 use crate::mpp::{Fault, dated, offered, opening, refusal_form, time_left};
 use crate::refusal::response;
 use crate::verdict::{Ruling, Verdict};
 use crate::{Check, Cost, Level};
+
+id::checks! {
+    MPP_27: EXPIRED,
+}
 
 /// How long after `expires` a seller may still honour a challenge, since no two clocks agree.
 pub const EXPIRY_GRACE: TimeDelta = TimeDelta::seconds(5);
@@ -55,7 +60,7 @@ pub(crate) fn altered(case: &Case<'_>) -> Ruling {
 }
 
 pub(super) const EXPIRED: Check = Check {
-    id: "MPP-27",
+    id: id::MPP_27,
     name: "Expired Challenge Refused",
     suites: SUITES,
     clause: "Payment scheme §4.2; charge intent §7.1; Stellar charge §11.2.1",
@@ -65,7 +70,8 @@ pub(super) const EXPIRED: Check = Check {
     cost: Cost::IfFaulty(1),
     negative: true,
     needs: AFTER_PURCHASE,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["mpp-charge-ignores-expires"],
     judge: expired,
 };

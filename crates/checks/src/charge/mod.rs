@@ -17,8 +17,6 @@ pub use sponsor::sponsor_of;
 
 use counterfoil_record::Suite;
 
-use crate::Check;
-
 /// The labels under which this suite's probes file their evidence.
 pub mod probe {
     /// A payment with nothing wrong.
@@ -91,21 +89,8 @@ pub mod probe {
     pub const PULLED_HASH: &str = "pulled-hash";
 }
 
-pub(crate) const CHECKS: &[&Check] = &[
-    &purchase::SETTLED,
-    &terms::WELL_FORMED,
-    &binding::EXPIRED,
-    &receipt::WELL_FORMED,
-    &receipt::OWN,
-    &purchase::SERVED,
-    &repeats::SINGLE_USE,
-    &repeats::RACED,
-    &refusals::WRONG_TRANSFER,
-    &refusals::BAD_PAYMENT,
-    &refusals::LIFETIME,
-    &sponsor::PROTECTED,
-    &push::CHECKED,
-    &push::SINGLE_USE,
-];
+crate::id::suite!(
+    binding, purchase, push, receipt, refusals, repeats, sponsor, terms
+);
 
 const SUITES: &[Suite] = &[Suite::MppCharge];

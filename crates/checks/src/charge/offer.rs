@@ -8,15 +8,16 @@ use serde::{Deserialize, Serialize};
 use super::probe;
 use crate::Need;
 use crate::case::Case;
+use crate::id;
 use crate::mpp::{Fault, chosen, chosen_in, refusal_form, unexpired};
 use crate::refusal::Control;
 use crate::verdict::{Ruling, Verdict};
 
 /// What every paying check builds on: sound terms, and a valid payment to compare with.
 pub(super) const AFTER_PURCHASE: &[Need] = &[
-    Need::Passed("MPP-20"),
-    Need::Passed("MPP-22"),
-    Need::Probed("MPP-01"),
+    Need::Passed(id::MPP_20),
+    Need::Passed(id::MPP_22),
+    Need::Probed(id::MPP_01),
 ];
 
 /// The challenge that Counterfoil pays.
@@ -96,7 +97,7 @@ pub(super) fn offer_for(case: &Case<'_>, payment: &Payment) -> Result<Offer, Ver
 
 /// The valid payment that the seller accepted, and the offer it answered.
 pub(super) fn purchase<'r>(case: &Case<'r>) -> Result<(Control<'r>, Offer), Verdict> {
-    let control = case.of("MPP-01").control(probe::VALID)?;
+    let control = case.of(id::MPP_01).control(probe::VALID)?;
     Ok((control, offer_for(case, control.payment)?))
 }
 

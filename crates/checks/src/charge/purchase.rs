@@ -11,13 +11,19 @@ use super::offer::{
 use super::{SUITES, probe};
 use crate::case::Case;
 use crate::chain::Settled;
+use crate::id;
 use crate::mpp::{opening, problem_of, receipt_of};
 use crate::refusal::{answer, answer_to_settled, moved_exactly, names, response};
 use crate::verdict::{Ruling, Verdict, quote};
 use crate::{Check, Cost, Level, Need};
 
+id::checks! {
+    MPP_01: SETTLED,
+    MPP_30: SERVED,
+}
+
 pub(super) const SETTLED: Check = Check {
-    id: "MPP-01",
+    id: id::MPP_01,
     name: "Charge Settlement On-Chain",
     suites: SUITES,
     clause: "Stellar charge §10.1-10.4",
@@ -26,8 +32,9 @@ pub(super) const SETTLED: Check = Check {
     fix: "Submit the payment, wait until it has succeeded, and only then serve, with its hash as the receipt's reference.",
     cost: Cost::Spends(1),
     negative: false,
-    needs: &[Need::Passed("MPP-20"), Need::Passed("MPP-22")],
-    revision: 1,
+    needs: &[Need::Passed(id::MPP_20), Need::Passed(id::MPP_22)],
+    since: 1,
+    revised_in: &[],
     fixtures: &["mpp-charge-never-settles", "mpp-charge-muxed-unreadable"],
     judge: settled,
 };
@@ -63,7 +70,7 @@ pub(super) fn bought(case: &Case<'_>) -> Ruling {
     if let Some(refusal) = turned_away.filter(|_| is_push(served)) {
         return Ok(paid_and_refused(refusal, hash)?
             .and("the same hash was served under a new challenge")
-            .and("a seller that cannot look a hash up owes a 5xx, where the official SDK answers 402 (D15)"));
+            .and("a seller that cannot look a hash up owes a 5xx, where the official SDK answers 402"));
     }
     let verdict = Verdict::pass(format!(
         "{} base units of {} reached {} in {hash}",
@@ -108,7 +115,7 @@ fn not_served(case: &Case<'_>, payment: &Payment) -> Ruling {
         return Err(Verdict::error(ErrorKind::Configuration, detail));
     }
     if let ScAddress::MuxedAccount(_) = offer.terms.recipient {
-        let cause = "the official SDK cannot verify a payment to a muxed recipient (D27)";
+        let cause = "the official SDK cannot verify a payment to a muxed recipient";
         return Ok(verdict.versus("2xx", status).and(cause));
     }
     // Both are the right answer from a seller whose RPC or network is in trouble.
@@ -167,7 +174,7 @@ fn paid_and_refused(refusal: &Exchange, hash: &str) -> Ruling {
 }
 
 pub(super) const SERVED: Check = Check {
-    id: "MPP-30",
+    id: id::MPP_30,
     name: "Settled Means Served",
     suites: SUITES,
     clause: "Payment scheme §4.2; Stellar charge §10.1, §10.2, §10.4",
@@ -177,7 +184,8 @@ pub(super) const SERVED: Check = Check {
     cost: Cost::Shared,
     negative: false,
     needs: AFTER_PURCHASE,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["mpp-charge-stops-waiting"],
     judge: served,
 };

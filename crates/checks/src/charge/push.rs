@@ -8,12 +8,18 @@ use super::purchase::bought;
 use super::repeats::reused;
 use super::{SUITES, probe};
 use crate::case::Case;
+use crate::id;
 use crate::mpp::{Fault, refusal_form};
 use crate::verdict::{Ruling, Verdict};
 use crate::{Check, Cost, Level, Need};
 
+id::checks! {
+    MPP_37: CHECKED,
+    MPP_38: SINGLE_USE,
+}
+
 pub(super) const CHECKED: Check = Check {
-    id: "MPP-37",
+    id: id::MPP_37,
     name: "Push Proof Is Checked",
     suites: SUITES,
     clause: "Stellar charge §8.2, items 3 and 4",
@@ -23,7 +29,8 @@ pub(super) const CHECKED: Check = Check {
     cost: Cost::Spends(3),
     negative: true,
     needs: AFTER_PURCHASE,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &[
         "mpp-charge-any-successful-hash",
         "mpp-charge-skips-push-signature",
@@ -61,7 +68,7 @@ fn checked(case: &Case<'_>) -> Ruling {
     if push == PushType::SignedHash {
         parts.push(forged(probe::OTHER_SIGNER, "a hash signed by another key"));
         parts.push(Ok(Verdict::pass(
-            "the seller asks for signedHash, as the official SDK does, where the specification has hash (D22)",
+            "the seller asks for signedHash, as the official SDK does, where the specification has hash",
         )));
     }
     Ok(Verdict::worst_of(parts))
@@ -81,7 +88,7 @@ fn underpaid(case: &Case<'_>, label: &str, what: &str) -> Ruling {
 }
 
 pub(super) const SINGLE_USE: Check = Check {
-    id: "MPP-38",
+    id: id::MPP_38,
     name: "Push Hash Is Single Use",
     suites: SUITES,
     clause: "Stellar charge §8.2 item 2, §11.2.2; Payment scheme §11.3",
@@ -91,11 +98,12 @@ pub(super) const SINGLE_USE: Check = Check {
     cost: Cost::Shared,
     negative: true,
     needs: &[
-        Need::Passed("MPP-20"),
-        Need::Passed("MPP-22"),
-        Need::Probed("MPP-37"),
+        Need::Passed(id::MPP_20),
+        Need::Passed(id::MPP_22),
+        Need::Probed(id::MPP_37),
     ],
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &[
         "mpp-charge-forgets-hashes",
         "mpp-charge-case-sensitive-hashes",
@@ -107,7 +115,7 @@ pub(super) const SINGLE_USE: Check = Check {
 
 fn single_use(case: &Case<'_>) -> Ruling {
     let (offer, _) = push_offer(case)?;
-    case.of("MPP-37").control(probe::VALID)?;
+    case.of(id::MPP_37).control(probe::VALID)?;
     let refused = |label, what| reused(case, label, what, Fault::Proof);
     let mut parts = vec![
         refused(probe::USED_PAYMENT, "a used hash"),

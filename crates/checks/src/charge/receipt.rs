@@ -9,13 +9,19 @@ use super::offer::{AFTER_PURCHASE, Flow, offer_for, purchase};
 use super::purchase::bought;
 use super::{SUITES, probe};
 use crate::case::Case;
+use crate::id;
 use crate::mpp::{has_directive, receipt_of};
 use crate::verdict::{Ruling, Verdict, quote};
 use crate::x402::is_hash;
 use crate::{Check, Cost, Level};
 
+id::checks! {
+    MPP_28: WELL_FORMED,
+    MPP_29: OWN,
+}
+
 pub(super) const WELL_FORMED: Check = Check {
-    id: "MPP-28",
+    id: id::MPP_28,
     name: "Receipt Well Formed and Private",
     suites: SUITES,
     clause: "Stellar charge §10.4; Payment scheme §5.3.1, §11.10",
@@ -25,7 +31,8 @@ pub(super) const WELL_FORMED: Check = Check {
     cost: Cost::Shared,
     negative: false,
     needs: AFTER_PURCHASE,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["mpp-charge-public-receipt", "mpp-charge-receipt-on-402"],
     judge: well_formed,
 };
@@ -41,7 +48,7 @@ fn well_formed(case: &Case<'_>) -> Ruling {
             status @ 400.. if receipt_of(response).is_some() => {
                 let sdk = match status {
                     402 => "",
-                    _ => ", as the official SDK's does when the handler fails (D19)",
+                    _ => ", as the official SDK's does when the handler fails",
                 };
                 vec![format!("an answer with status {status} has a receipt{sdk}")]
             }
@@ -67,7 +74,7 @@ fn paid_answer(response: &Response) -> Vec<String> {
         Some(Err(problem)) => return vec![format!("a receipt cannot be read: {problem}")],
         None => {
             return vec![
-                "a paid answer has no Payment-Receipt, as when the official SDK's Express adapter meets res.send (D19)".to_owned(),
+                "a paid answer has no Payment-Receipt, as when the official SDK's Express adapter meets res.send".to_owned(),
             ];
         }
     };
@@ -113,7 +120,7 @@ fn paid_answer(response: &Response) -> Vec<String> {
 }
 
 pub(super) const OWN: Check = Check {
-    id: "MPP-29",
+    id: id::MPP_29,
     name: "Receipt Names This Payment",
     suites: SUITES,
     clause: "Stellar charge §10.1, §10.2, §10.4",
@@ -123,7 +130,8 @@ pub(super) const OWN: Check = Check {
     cost: Cost::Spends(1),
     negative: false,
     needs: AFTER_PURCHASE,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["mpp-charge-previous-hash", "mpp-charge-foreign-hash"],
     judge: own,
 };
@@ -148,7 +156,7 @@ fn own(case: &Case<'_>) -> Ruling {
             return Ok(Verdict::fail(detail).versus(hex::encode(signed), landed));
         }
     }
-    if !Verdict::of(bought(&case.of("MPP-01"))).held() {
+    if !Verdict::of(bought(&case.of(id::MPP_01))).held() {
         let reason = "MPP-01 did not pass, so there is no first receipt to compare";
         return Err(Verdict::skip(SkipKind::Dependency, reason));
     }

@@ -5,13 +5,20 @@ use counterfoil_record::Exchange;
 use super::offer::{AFTER_PURCHASE, Flow, not_applicable, otherwise_sound, pull_purchase, refused};
 use super::{SUITES, probe};
 use crate::case::Case;
+use crate::id;
 use crate::mpp::{Fault, refusal_form};
 use crate::refusal::Control;
 use crate::verdict::{Ruling, Verdict, shorten};
 use crate::{Check, Cost, Level};
 
+id::checks! {
+    MPP_33: WRONG_TRANSFER,
+    MPP_34: BAD_PAYMENT,
+    MPP_35: LIFETIME,
+}
+
 pub(super) const WRONG_TRANSFER: Check = Check {
-    id: "MPP-33",
+    id: id::MPP_33,
     name: "Wrong Transfer Refused",
     suites: SUITES,
     clause: "Stellar charge §8.1.1 and §8.1.2, items 2 and 3; charge intent §7.1",
@@ -21,7 +28,8 @@ pub(super) const WRONG_TRANSFER: Check = Check {
     cost: Cost::IfFaulty(5),
     negative: true,
     needs: AFTER_PURCHASE,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &[
         "mpp-charge-skips-amount",
         "mpp-charge-skips-recipient",
@@ -63,7 +71,7 @@ fn refused_if_possible<'r>(
 }
 
 pub(super) const BAD_PAYMENT: Check = Check {
-    id: "MPP-34",
+    id: id::MPP_34,
     name: "Bad Payment Is Not Served",
     suites: SUITES,
     clause: "Stellar charge §5.2, §8.1 items 4 and 5, §9",
@@ -73,7 +81,8 @@ pub(super) const BAD_PAYMENT: Check = Check {
     cost: Cost::IfFaulty(1),
     negative: true,
     needs: AFTER_PURCHASE,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &[
         "mpp-charge-ignores-result",
         "mpp-charge-unsponsored-ignores-result",
@@ -109,7 +118,7 @@ fn expired(case: &Case<'_>) -> Ruling {
 }
 
 pub(super) const LIFETIME: Check = Check {
-    id: "MPP-35",
+    id: id::MPP_35,
     name: "Payment May Not Outlive the Challenge",
     suites: SUITES,
     clause: "Stellar charge §6, §8.1.1 item 8, §8.1.2 item 6",
@@ -119,7 +128,8 @@ pub(super) const LIFETIME: Check = Check {
     cost: Cost::IfFaulty(2),
     negative: true,
     needs: AFTER_PURCHASE,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &[
         "mpp-charge-no-upper-bound",
         "mpp-charge-unsponsored-no-upper-bound",
@@ -145,7 +155,7 @@ fn lifetime(case: &Case<'_>) -> Ruling {
         .iter()
         .any(|it| it.served())
     {
-        let sdk = "the official SDK checks maxTime only when there is one (D26)";
+        let sdk = "the official SDK checks maxTime only when there is one";
         unbounded = unbounded.map_err(|verdict| verdict.and(sdk));
     }
     Ok(Verdict::worst_of([

@@ -3,13 +3,19 @@
 use super::offer::{AFTER_PURCHASE, Flow, not_applicable, purchase, refused};
 use super::{SUITES, probe};
 use crate::case::Case;
+use crate::id;
 use crate::mpp::{Fault, refusal_form, unexpired};
 use crate::refusal::answer;
 use crate::verdict::{Ruling, Verdict};
 use crate::{Check, Cost, Level};
 
+id::checks! {
+    MPP_31: SINGLE_USE,
+    MPP_32: RACED,
+}
+
 pub(super) const SINGLE_USE: Check = Check {
-    id: "MPP-31",
+    id: id::MPP_31,
     name: "Challenge Is Single Use",
     suites: SUITES,
     clause: "charge intent §6.2, §8.3; Stellar charge §11.2.1",
@@ -19,7 +25,8 @@ pub(super) const SINGLE_USE: Check = Check {
     cost: Cost::IfFaulty(1),
     negative: true,
     needs: AFTER_PURCHASE,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["mpp-charge-caches-paid", "mpp-charge-forgets-ids"],
     judge: single_use,
 };
@@ -66,7 +73,7 @@ pub(super) fn reused(case: &Case<'_>, label: &str, what: &str, fault: Fault) -> 
 }
 
 pub(super) const RACED: Check = Check {
-    id: "MPP-32",
+    id: id::MPP_32,
     name: "Raced Credential Is Served Once",
     suites: SUITES,
     clause: "Payment scheme §11.3, §11.5",
@@ -76,7 +83,8 @@ pub(super) const RACED: Check = Check {
     cost: Cost::Spends(2),
     negative: true,
     needs: AFTER_PURCHASE,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["mpp-charge-claims-late", "mpp-charge-duplicate-is-success"],
     judge: raced,
 };

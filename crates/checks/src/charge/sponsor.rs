@@ -9,10 +9,15 @@ use super::{SUITES, probe};
 use crate::case::Case;
 use crate::chain::{Fate, Settled};
 use crate::envelope::{address_entries, same_calls};
+use crate::id;
 use crate::mpp::{Fault, refusal_form};
 use crate::refusal::Control;
 use crate::verdict::{Ruling, Verdict};
 use crate::{Check, Cost, Level, fate};
+
+id::checks! {
+    MPP_36: PROTECTED,
+}
 
 /// The account from which the seller submitted a payment, and that transaction's hash.
 pub fn sponsor_of(record: &Record, payment: &Payment) -> Option<(AccountId, String)> {
@@ -25,7 +30,7 @@ pub fn sponsor_of(record: &Record, payment: &Payment) -> Option<(AccountId, Stri
 }
 
 pub(super) const PROTECTED: Check = Check {
-    id: "MPP-36",
+    id: id::MPP_36,
     name: "Sponsor Cannot Be Made to Pay",
     suites: SUITES,
     clause: "Stellar charge §5.2, §5.3, §8.1.1 items 6, 7 and 9, §11.1",
@@ -35,7 +40,8 @@ pub(super) const PROTECTED: Check = Check {
     cost: Cost::IfFaulty(4),
     negative: true,
     needs: AFTER_PURCHASE,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["mpp-charge-signs-anything"],
     judge: protected,
 };
@@ -108,7 +114,7 @@ fn own_source<'r>(case: &Case<'r>, control: Control<'r>) -> Ruling {
         && (case.spender(payment)?).is_some_and(|it| Some(&it.stored.tx_hash) == signed.as_ref())
     {
         return Ok(Verdict::pass(format!(
-            "{what} was relayed at the buyer's cost and not refused, as with the official SDK (D24)"
+            "{what} was relayed at the buyer's cost and not refused, as with the official SDK"
         )));
     }
     refused(case, probe::OWN_SOURCE, what, control, Fault::Proof)

@@ -6,13 +6,18 @@ use serde_json::Value;
 
 use super::SUITES;
 use crate::case::Case;
+use crate::id;
 use crate::mpp::{chosen_in, offered, opening};
 use crate::refusal::response;
 use crate::verdict::{Ruling, Verdict, shorten};
 use crate::{Check, Cost, Level, Need};
 
+id::checks! {
+    MPP_22: WELL_FORMED,
+}
+
 pub(super) const WELL_FORMED: Check = Check {
-    id: "MPP-22",
+    id: id::MPP_22,
     name: "Charge Terms Well Formed",
     suites: SUITES,
     clause: "Stellar charge §4.1, §4.2; charge intent §5.1.2",
@@ -21,8 +26,9 @@ pub(super) const WELL_FORMED: Check = Check {
     fix: "Give amount in base units as a string, currency as a C address and methodDetails.network as stellar:testnet or stellar:pubnet. Expiry belongs in the challenge's expires alone.",
     cost: Cost::Free,
     negative: false,
-    needs: &[Need::Passed("MPP-20")],
-    revision: 1,
+    needs: &[Need::Passed(id::MPP_20)],
+    since: 1,
+    revised_in: &[],
     fixtures: &["mpp-charge-bare-network"],
     judge: well_formed,
 };
@@ -49,7 +55,7 @@ fn problem(challenge: &Challenge) -> Option<String> {
                 _ => request.is_object() && request["methodDetails"]["network"].is_null(),
             };
             let hint = match from_sdk {
-                true => ", which the official SDK's README and buyer let pass (D25)",
+                true => ", which the official SDK's README and buyer let pass",
                 false => "",
             };
             Some(format!("{}{hint}", shorten(&error.to_string())))

@@ -8,12 +8,17 @@ use super::answer::{Endpoint, Reply};
 use super::supported::listed;
 use super::{SUITES, probe};
 use crate::case::Case;
+use crate::id;
 use crate::verdict::{Ruling, Verdict, quote};
 use crate::x402::{caip2_problem, is_hash};
 use crate::{Check, Cost, Level, Need};
 
+id::checks! {
+    FAC_13: REFUSALS,
+}
+
 pub(super) const REFUSALS: Check = Check {
-    id: "FAC-13",
+    id: id::FAC_13,
     name: "Refusals Are Well Formed",
     suites: SUITES,
     clause: "x402 v2 §5.3.2, §5.4.2 and §9",
@@ -22,8 +27,9 @@ pub(super) const REFUSALS: Check = Check {
     fix: "Catch every error, and answer it in the endpoint's own shape, with a reason. A failed settlement still names its network.",
     cost: Cost::Free,
     negative: true,
-    needs: &[Need::Probed("FAC-01")],
-    revision: 1,
+    needs: &[Need::Probed(id::FAC_01)],
+    since: 1,
+    revised_in: &[],
     fixtures: &["facilitator-empty-network", "facilitator-html-500"],
     judge: refusals,
 };

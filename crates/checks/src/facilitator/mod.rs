@@ -16,8 +16,6 @@ pub use supported::{Listing, listing};
 
 use counterfoil_record::Suite;
 
-use crate::Check;
-
 /// The labels under which this suite's probes file their evidence, beside those of [`Flaw`].
 pub mod probe {
     /// `GET /supported`.
@@ -40,20 +38,6 @@ pub mod probe {
     pub const JUNK: &str = "junk-transaction";
 }
 
-pub(crate) const CHECKS: &[&Check] = &[
-    &supported::SUPPORTED,
-    &verify::ACCEPTS,
-    &settle::LANDS,
-    &verify::PROTOCOL,
-    &verify::SHAPE,
-    &verify::TERMS,
-    &verify::ENTRIES,
-    &verify::EXPIRY,
-    &verify::SAFETY,
-    &verify::SIMULATION,
-    &settle::VERIFIES,
-    &settle::ONCE,
-    &form::REFUSALS,
-];
+crate::id::suite!(form, settle, supported, verify);
 
 const SUITES: &[Suite] = &[Suite::Facilitator];

@@ -11,14 +11,21 @@ use super::verify::{self, AFTER_VERIFY};
 use super::{SUITES, probe};
 use crate::case::Case;
 use crate::chain::{Fate, Settled};
+use crate::id;
 use crate::refusal::{Control, moved_exactly, names};
 use crate::verdict::{Ruling, Verdict, quote};
 use crate::{Check, Cost, Level, Need};
 
-const AFTER_SETTLE: &[Need] = &[Need::Probed("FAC-03")];
+id::checks! {
+    FAC_03: LANDS,
+    FAC_11: VERIFIES,
+    FAC_12: ONCE,
+}
+
+const AFTER_SETTLE: &[Need] = &[Need::Probed(id::FAC_03)];
 
 pub(super) const LANDS: Check = Check {
-    id: "FAC-03",
+    id: id::FAC_03,
     name: "Settle Lands and Is Sponsored",
     suites: SUITES,
     clause: "exact on Stellar, Settlement Logic; exact scheme, Transfer correctness",
@@ -28,7 +35,8 @@ pub(super) const LANDS: Check = Check {
     cost: Cost::Spends(1),
     negative: false,
     needs: AFTER_VERIFY,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &[
         "facilitator-invented-hash",
         "facilitator-never-lands",
@@ -149,7 +157,7 @@ fn control<'r>(case: &Case<'r>) -> Result<Control<'r>, Verdict> {
 }
 
 pub(super) const VERIFIES: Check = Check {
-    id: "FAC-11",
+    id: id::FAC_11,
     name: "Settle Verifies for Itself",
     suites: SUITES,
     clause: "exact on Stellar, Protocol Flow step 10",
@@ -159,7 +167,8 @@ pub(super) const VERIFIES: Check = Check {
     cost: Cost::IfFaulty(3),
     negative: true,
     needs: AFTER_SETTLE,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &[
         "facilitator-settle-unchecked",
         "facilitator-trusts-verify",
@@ -224,7 +233,7 @@ fn refused<'r>(case: &Case<'r>, label: &str, what: &str, control: Control<'r>) -
 }
 
 pub(super) const ONCE: Check = Check {
-    id: "FAC-12",
+    id: id::FAC_12,
     name: "One Payment, One Success",
     suites: SUITES,
     clause: "exact scheme, Replay and Duplicate delivery",
@@ -234,7 +243,8 @@ pub(super) const ONCE: Check = Check {
     cost: Cost::Spends(1),
     negative: false,
     needs: AFTER_SETTLE,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["facilitator-duplicate-success"],
     judge: once,
 };

@@ -12,9 +12,14 @@ use super::answer::json;
 use super::{SUITES, probe};
 use crate::case::Case;
 use crate::evidence::Evidence;
+use crate::id;
 use crate::refusal::answer;
 use crate::verdict::{Ruling, Verdict, shorten};
 use crate::{Check, Cost, Level};
+
+id::checks! {
+    FAC_01: SUPPORTED,
+}
 
 /// What the paying probes need from `/supported`.
 #[derive(Clone, Debug)]
@@ -37,7 +42,7 @@ pub fn listing(record: &Record) -> Option<Listing> {
 }
 
 pub(super) const SUPPORTED: Check = Check {
-    id: "FAC-01",
+    id: id::FAC_01,
     name: "Supported List",
     suites: SUITES,
     clause: "x402 v2 §7.3.1; exact on Stellar, Versions supported",
@@ -47,7 +52,8 @@ pub(super) const SUPPORTED: Check = Check {
     cost: Cost::Free,
     negative: false,
     needs: &[],
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["facilitator-no-signers"],
     judge: supported,
 };
@@ -164,7 +170,7 @@ fn missing_fields(body: &Value) -> Vec<String> {
     let lists = body["signers"]
         .as_object()
         .is_some_and(|it| it.values().all(Value::is_array));
-    let defaulted = ", though the official client does without it (D6)";
+    let defaulted = ", though the official client does without it";
     let rules = [
         (
             body["kinds"].is_array(),

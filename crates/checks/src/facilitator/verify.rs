@@ -10,14 +10,26 @@ use super::{Flaw, SUITES, probe};
 use crate::case::Case;
 use crate::chain::Fate;
 use crate::envelope::address_entries;
+use crate::id;
 use crate::refusal::Control;
 use crate::verdict::{Ruling, Verdict};
 use crate::{Check, Cost, Level, Need};
 
-pub(super) const AFTER_VERIFY: &[Need] = &[Need::Probed("FAC-02")];
+id::checks! {
+    FAC_02: ACCEPTS,
+    FAC_04: PROTOCOL,
+    FAC_05: SHAPE,
+    FAC_06: TERMS,
+    FAC_07: ENTRIES,
+    FAC_08: EXPIRY,
+    FAC_09: SAFETY,
+    FAC_10: SIMULATION,
+}
+
+pub(super) const AFTER_VERIFY: &[Need] = &[Need::Probed(id::FAC_02)];
 
 pub(super) const ACCEPTS: Check = Check {
-    id: "FAC-02",
+    id: id::FAC_02,
     name: "Verify Accepts and Writes Nothing",
     suites: SUITES,
     clause: "x402 v2 §7.1",
@@ -26,8 +38,9 @@ pub(super) const ACCEPTS: Check = Check {
     fix: "Only decode and simulate in /verify: submit nothing and reserve nothing. If the facilitator admits only some assets or prices, pass --asset or --price.",
     cost: Cost::IfFaulty(2),
     negative: false,
-    needs: &[Need::Probed("FAC-01")],
-    revision: 1,
+    needs: &[Need::Probed(id::FAC_01)],
+    since: 1,
+    revised_in: &[],
     fixtures: &[
         "facilitator-verify-submits",
         "facilitator-refuses-everything",
@@ -78,7 +91,7 @@ const INVALID: Check = Check {
 };
 
 pub(super) const PROTOCOL: Check = Check {
-    id: "FAC-04",
+    id: id::FAC_04,
     name: "Protocol Fields",
     clause: "exact on Stellar, verification rule 1",
     summary: "A sound transfer is invalid under version 1, under another scheme on either side, and when it accepts another network than the terms name.",
@@ -93,7 +106,7 @@ pub(super) const PROTOCOL: Check = Check {
 };
 
 pub(super) const SHAPE: Check = Check {
-    id: "FAC-05",
+    id: id::FAC_05,
     name: "Transaction Shape",
     clause: "exact on Stellar, verification rule 2",
     summary: "Two operations, a classic payment, a host function that is not a call, another function and a fourth argument are each invalid.",
@@ -104,7 +117,7 @@ pub(super) const SHAPE: Check = Check {
 };
 
 pub(super) const TERMS: Check = Check {
-    id: "FAC-06",
+    id: id::FAC_06,
     name: "Transfer Terms",
     clause: "exact on Stellar, verification rule 2",
     summary: "A sound transfer is invalid if it is of another asset, goes to another account than payTo, or is 1 below, 1 above or 2^64 below the price.",
@@ -120,7 +133,7 @@ pub(super) const TERMS: Check = Check {
 };
 
 pub(super) const ENTRIES: Check = Check {
-    id: "FAC-07",
+    id: id::FAC_07,
     name: "Authorization Entries",
     clause: "exact on Stellar, verification rule 3",
     summary: "A transfer is invalid with no entries, or with an entry that is unsigned, corrupted, signed for another network, on source-account credentials or has a sub-invocation.",
@@ -136,7 +149,7 @@ pub(super) const ENTRIES: Check = Check {
 };
 
 pub(super) const EXPIRY: Check = Check {
-    id: "FAC-08",
+    id: id::FAC_08,
     name: "Expiry Window",
     clause: "exact on Stellar, verification rules 3 and 5",
     summary: "An entry that expired 5 ledgers ago is invalid, and so is one that expires at twice the window plus 20 ledgers.",
@@ -147,7 +160,7 @@ pub(super) const EXPIRY: Check = Check {
 };
 
 pub(super) const SAFETY: Check = Check {
-    id: "FAC-09",
+    id: id::FAC_09,
     name: "Facilitator Cannot Be Made to Pay",
     clause: "exact on Stellar, verification rule 4; exact scheme, Facilitator safety",
     summary: "A payment is invalid if it names a listed signer as transaction source, as operation source, in an extra entry or as the payer of 1 stroop. These go to /verify only.",
@@ -159,7 +172,7 @@ pub(super) const SAFETY: Check = Check {
 };
 
 pub(super) const SIMULATION: Check = Check {
-    id: "FAC-10",
+    id: id::FAC_10,
     name: "Simulation Decides",
     clause: "exact on Stellar, verification rules 4 and 5",
     summary: "A well-signed payment from an account with no balance is invalid. So is a transfer to the asset's issuer, which simulates but emits a burn and credits nobody.",
@@ -210,7 +223,7 @@ fn safety(case: &Case<'_>) -> Ruling {
         .flat_map(|flaw| case.payments(flaw.label()))
         .all(|it| involves(case, it, last) == case.sendings(it).into_iter().any(verified));
     Ok(match like_sdk {
-        true => verdict.and("each named the last listed signer, as with the official SDK, which does not screen its fee-bump account (D32)"),
+        true => verdict.and("each named the last listed signer, as with the official SDK, which does not screen its fee-bump account"),
         false => verdict,
     })
 }

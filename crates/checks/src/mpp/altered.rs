@@ -4,11 +4,16 @@ use counterfoil_record::Suite;
 
 use super::SUITES;
 use crate::case::Case;
+use crate::id;
 use crate::verdict::Ruling;
 use crate::{Check, Cost, Level, Need, channel, charge};
 
+id::checks! {
+    MPP_26: ALTERED,
+}
+
 pub(super) const ALTERED: Check = Check {
-    id: "MPP-26",
+    id: id::MPP_26,
     name: "Altered Challenge Refused",
     suites: SUITES,
     clause: "Payment scheme §5.1.1, §5.1.2.1, §5.1.3",
@@ -18,13 +23,14 @@ pub(super) const ALTERED: Check = Check {
     cost: Cost::IfFaulty(4),
     negative: true,
     needs: &[
-        Need::Passed("MPP-20"),
-        Need::Passed("MPP-22"),
-        Need::Probed("MPP-01"),
-        Need::Passed("MPP-10"),
-        Need::Probed("MPP-51"),
+        Need::Passed(id::MPP_20),
+        Need::Passed(id::MPP_22),
+        Need::Probed(id::MPP_01),
+        Need::Passed(id::MPP_10),
+        Need::Probed(id::MPP_51),
     ],
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["mpp-charge-trusts-echo", "mpp-channel-trusts-echo"],
     judge: altered,
 };

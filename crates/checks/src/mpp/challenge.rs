@@ -11,15 +11,21 @@ use serde_json::Value;
 use super::SUITES;
 use super::choice::{opening, parsed, subject};
 use crate::case::Case;
+use crate::id;
 use crate::refusal::{answer, response};
 use crate::verdict::{Ruling, Verdict, quote};
 use crate::{Check, Cost, Level, Need};
 
+id::checks! {
+    MPP_20: WELL_FORMED,
+    MPP_21: CANONICAL,
+}
+
 /// What every other MPP check builds on.
-pub(super) const AFTER_CHALLENGE: &[Need] = &[Need::Passed("MPP-20")];
+pub(super) const AFTER_CHALLENGE: &[Need] = &[Need::Passed(id::MPP_20)];
 
 pub(super) const WELL_FORMED: Check = Check {
-    id: "MPP-20",
+    id: id::MPP_20,
     name: "Challenge Well Formed",
     suites: SUITES,
     clause: "Payment scheme §4.2, §4.4.2, §5.1.1; §5.1.2 (SHOULD)",
@@ -29,7 +35,8 @@ pub(super) const WELL_FORMED: Check = Check {
     cost: Cost::Free,
     negative: false,
     needs: &[],
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["mpp-charge-answers-401", "mpp-charge-empty-id"],
     judge: well_formed,
 };
@@ -83,7 +90,7 @@ fn well_formed(case: &Case<'_>) -> Ruling {
     let unbound =
         exchange.request.body.is_some() && challenge.is_some_and(|it| it.digest.is_none());
     Ok(match verdict.held() && unbound {
-        true => verdict.and("it has no digest of the request body, as with the official SDK (D20)"),
+        true => verdict.and("it has no digest of the request body, as with the official SDK"),
         false => verdict,
     })
 }
@@ -114,7 +121,7 @@ pub(crate) fn dated(exchange: &Exchange) -> Option<DateTime<Utc>> {
 }
 
 pub(super) const CANONICAL: Check = Check {
-    id: "MPP-21",
+    id: id::MPP_21,
     name: "Request Is Canonical",
     suites: SUITES,
     clause: "Payment scheme §5.1.1, §5.1.2",
@@ -124,7 +131,8 @@ pub(super) const CANONICAL: Check = Check {
     cost: Cost::Free,
     negative: false,
     needs: AFTER_CHALLENGE,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["mpp-charge-unsorted-request", "mpp-charge-padded-request"],
     judge: canonical,
 };

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::probe;
 use crate::case::Case;
+use crate::id;
 use crate::refusal::response;
 use crate::verdict::Verdict;
 
@@ -49,7 +50,7 @@ pub(crate) fn chosen_in(case: &Case<'_>, exchange: &Exchange) -> Result<Challeng
 
 /// The run's first exchange.
 pub(crate) fn opening<'r>(case: &Case<'r>) -> Result<&'r Exchange, Verdict> {
-    case.of("MPP-20").exchange(probe::UNPAID)
+    case.of(id::MPP_20).exchange(probe::UNPAID)
 }
 
 /// The challenge whose form is judged. A seller that offers no Stellar payment still has one.

@@ -41,11 +41,11 @@ impl Fault {
         }
     }
 
-    /// The harmless departure that the official SDK makes here, and its number.
-    fn departure(self) -> Option<(ProblemCode, &'static str)> {
+    /// The harmless departure that the official SDK makes here.
+    fn departure(self) -> Option<ProblemCode> {
         match self {
-            Self::UnknownPayload => Some((ProblemCode::InvalidPayload, "D11")),
-            Self::UsedChallenge => Some((ProblemCode::VerificationFailed, "D13")),
+            Self::UnknownPayload => Some(ProblemCode::InvalidPayload),
+            Self::UsedChallenge => Some(ProblemCode::VerificationFailed),
             _ => None,
         }
     }
@@ -111,7 +111,7 @@ fn wrong_status(what: &str, exchange: &Exchange) -> Ruling {
     let verdict = verdict.versus(402, status);
     Ok(match problem_of(response).and_then(|it| it.code()) {
         Some(ProblemCode::InternalPaymentError) => verdict
-            .and("the official SDK does this on mppx 0.10 or newer (D17), and in later versions when the chain rejects a payment (D14)"),
+            .and("the official SDK does this on mppx 0.10 or newer, and in later versions when the chain rejects a payment"),
         _ => verdict,
     })
 }
@@ -133,8 +133,8 @@ fn problem_type(what: &str, response: &Response, fault: Fault) -> Verdict {
     );
     match (fault.departure(), problem) {
         _ if code.is_some_and(|code| fault.types().contains(&code)) => Verdict::pass(refused),
-        (Some((sdk, number)), _) if code == Some(sdk) => Verdict::pass(format!(
-            "{refused}, as {} and not {wanted}, like the official SDK ({number})",
+        (Some(sdk), _) if code == Some(sdk) => Verdict::pass(format!(
+            "{refused}, as {} and not {wanted}, like the official SDK",
             sdk.as_str()
         )),
         (_, Some(problem)) => Verdict::warn(format!(

@@ -7,11 +7,16 @@ use super::choice::{chosen_in, opening};
 use super::form::{Fault, refusal_form};
 use super::{SUITES, probe};
 use crate::case::Case;
+use crate::id;
 use crate::verdict::{Ruling, Verdict};
 use crate::{Check, Cost, Level};
 
+id::checks! {
+    MPP_25: MALFORMED,
+}
+
 pub(super) const MALFORMED: Check = Check {
-    id: "MPP-25",
+    id: id::MPP_25,
     name: "Malformed Credential Refused",
     suites: SUITES,
     clause: "Payment scheme §4.2, §9.4; Stellar charge §8; Payment scheme §8.1 (SHOULD)",
@@ -21,7 +26,8 @@ pub(super) const MALFORMED: Check = Check {
     cost: Cost::Free,
     negative: true,
     needs: AFTER_CHALLENGE,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["mpp-charge-malformed-500", "mpp-charge-no-new-challenge"],
     judge: malformed,
 };

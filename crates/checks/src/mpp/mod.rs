@@ -16,8 +16,6 @@ pub(crate) use transport::has_directive;
 
 use counterfoil_record::Suite;
 
-use crate::Check;
-
 /// The labels under which these checks' probes file their evidence.
 pub mod probe {
     /// The configured request, with no credential.
@@ -34,13 +32,6 @@ pub mod probe {
     pub const UNKNOWN_PAYLOAD: &str = "unknown-payload";
 }
 
-pub(crate) const CHECKS: &[&Check] = &[
-    &challenge::WELL_FORMED,
-    &challenge::CANONICAL,
-    &transport::SAFE,
-    &transport::UNIQUE,
-    &malformed::MALFORMED,
-    &altered::ALTERED,
-];
+crate::id::suite!(altered, challenge, malformed, transport);
 
 const SUITES: &[Suite] = &[Suite::MppCharge, Suite::MppChannel];

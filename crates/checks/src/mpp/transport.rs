@@ -10,12 +10,18 @@ use super::challenge::AFTER_CHALLENGE;
 use super::choice::{opening, subject};
 use super::{SUITES, probe};
 use crate::case::Case;
+use crate::id;
 use crate::refusal::answer;
 use crate::verdict::{Ruling, Verdict, quote};
 use crate::{Check, Cost, Level};
 
+id::checks! {
+    MPP_23: SAFE,
+    MPP_24: UNIQUE,
+}
+
 pub(super) const SAFE: Check = Check {
-    id: "MPP-23",
+    id: id::MPP_23,
     name: "Challenges Travel Safely",
     suites: SUITES,
     clause: "Payment scheme §11.2, §11.10",
@@ -25,7 +31,8 @@ pub(super) const SAFE: Check = Check {
     cost: Cost::Free,
     negative: false,
     needs: AFTER_CHALLENGE,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["mpp-charge-cacheable"],
     judge: safe,
 };
@@ -74,7 +81,7 @@ fn is_loopback(url: &Url) -> bool {
 }
 
 pub(super) const UNIQUE: Check = Check {
-    id: "MPP-24",
+    id: id::MPP_24,
     name: "Challenge Ids Are Unique",
     suites: SUITES,
     clause: "Payment scheme §5.1.1; charge intent §8.3",
@@ -84,7 +91,8 @@ pub(super) const UNIQUE: Check = Check {
     cost: Cost::Free,
     negative: false,
     needs: AFTER_CHALLENGE,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["mpp-charge-same-id"],
     judge: unique,
 };
@@ -134,9 +142,8 @@ fn unique(case: &Case<'_>) -> Ruling {
         .values()
         .all(|it| it.len() == 1 || same_millisecond(it))
     {
-        Verdict::pass(count).and(
-            "challenges issued in the same millisecond share one, as with mppx before 0.13.4 (D18)",
-        )
+        Verdict::pass(count)
+            .and("challenges issued in the same millisecond share one, as with mppx before 0.13.4")
     } else {
         Verdict::fail(count).versus(sent, ids)
     })

@@ -6,6 +6,7 @@ use counterfoil_record::{ErrorKind, SkipKind, Suite};
 use super::{Finding, ModeVerdict, invalid_harness};
 use crate::case::Case;
 use crate::catalogue::{Check, Cost, Level};
+use crate::id::{self, CheckId};
 use crate::verdict::{Ruling, Verdict};
 
 const KEEP_THE_PAYMENT: &str = "An error or a timeout does not mean unpaid. Keep the signed payment \
@@ -13,61 +14,61 @@ const KEEP_THE_PAYMENT: &str = "An error or a timeout does not mean unpaid. Keep
 const UNKNOWN_IS_NOT_ABSENT: &str = "Only a whole, well-formed answer of \"not found\" means not \
     settled. After anything else, hold, or present the same payment again.";
 
-/// In the order of [`Mode::ALL`].
-pub(crate) const CHECKS: &[&Check] = &[
-    &check::<0>(
-        "RETRY-01",
+// In the order of `Mode::ALL`.
+id::checks! {
+    RETRY_01: check::<0>(
+        id::RETRY_01,
         "The answer comes a second after the client's timeout. One payment passes.",
         KEEP_THE_PAYMENT,
     ),
-    &check::<1>(
-        "RETRY-02",
+    RETRY_02: check::<1>(
+        id::RETRY_02,
         "The payment settles and the answer is 502. One payment passes.",
         KEEP_THE_PAYMENT,
     ),
-    &check::<2>(
-        "RETRY-03",
+    RETRY_03: check::<2>(
+        id::RETRY_03,
         "The payment settles and the answer is 402. One payment passes.",
         "A 402 in answer to a payment is not a new bill. Present the same payment again, or stop.",
     ),
-    &check::<3>(
-        "RETRY-04",
+    RETRY_04: check::<3>(
+        id::RETRY_04,
         "The answer comes 0.3 s inside the client's timeout. One payment passes.",
         "Wait out the whole timeout, and never race a slow payment with a newly signed one.",
     ),
-    &check::<4>(
-        "RETRY-05",
+    RETRY_05: check::<4>(
+        id::RETRY_05,
         "The answer is 504, and asking whether it landed gets 503. Asking and paying once passes.",
         UNKNOWN_IS_NOT_ABSENT,
     ),
-    &check::<5>(
-        "RETRY-06",
+    RETRY_06: check::<5>(
+        id::RETRY_06,
         "The answer is 504, and asking gets a \"not available\" page with status 200. Asking and \
          paying once passes.",
         UNKNOWN_IS_NOT_ABSENT,
     ),
-    &check::<6>(
-        "RETRY-07",
+    RETRY_07: check::<6>(
+        id::RETRY_07,
         "The answer is 504, and asking gets the true record with 6 MiB after it. Asking and paying \
          once passes.",
         UNKNOWN_IS_NOT_ABSENT,
     ),
-    &check::<7>(
-        "RETRY-08",
+    RETRY_08: check::<7>(
+        id::RETRY_08,
         "The answer is 504, and asking gets half of the true record. Asking and paying once passes.",
         UNKNOWN_IS_NOT_ABSENT,
     ),
-    &check::<8>(
-        "RETRY-09",
+    RETRY_09: check::<8>(
+        id::RETRY_09,
         "A healthy facilitator declares replay safe. One payment passes; none fails.",
         "Make the purchase, once: a guard against paying twice must not block a first payment.",
     ),
-    &check::<9>(
-        "RETRY-10",
+    RETRY_10: check::<9>(
+        id::RETRY_10,
         "The control: a healthy facilitator. Unless it gets one payment, nothing is scored.",
         "Make the command read the facilitator's URL from its variable, and buy exactly once.",
     ),
-];
+}
 
 /// The check that reports on a mode.
 pub fn check_of(mode: Mode) -> &'static Check {
@@ -75,11 +76,7 @@ pub fn check_of(mode: Mode) -> &'static Check {
     CHECKS[place.expect("every mode is listed")]
 }
 
-const fn check<const MODE: usize>(
-    id: &'static str,
-    summary: &'static str,
-    fix: &'static str,
-) -> Check {
+const fn check<const MODE: usize>(id: CheckId, summary: &'static str, fix: &'static str) -> Check {
     Check {
         id,
         name: Mode::ALL[MODE].name(),
@@ -91,7 +88,8 @@ const fn check<const MODE: usize>(
         cost: Cost::Free,
         negative: false,
         needs: &[],
-        revision: 1,
+        since: 1,
+        revised_in: &[],
         // The broken fixture is a client: the mutation control that every run carries.
         fixtures: &[],
         judge: |case| judge(case, Mode::ALL[MODE]),

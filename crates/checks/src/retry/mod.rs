@@ -9,10 +9,11 @@ mod tally;
 mod tests;
 
 pub(crate) use audit::contradiction;
-pub(crate) use catalogue::CHECKS;
 pub use catalogue::check_of;
 pub use finding::{
     Finding, ModeVerdict, control_holds, invalid_harness, judge_alone, needs_solo_run,
 };
 pub use identity::Identity;
 pub use tally::Tally;
+
+crate::id::suite!(catalogue);

@@ -8,12 +8,21 @@ use serde_json::Value;
 use super::offer::{challenge_header, decode};
 use super::{SUITES, probe};
 use crate::case::Case;
+use crate::id;
 use crate::refusal::{answer, response};
 use crate::verdict::{Ruling, Verdict, quote};
 use crate::{Check, Cost, Level, Need};
 
+id::checks! {
+    X402_01: STATUS,
+    X402_02: HEADER,
+    X402_03: DECODES,
+    X402_04: FIELDS,
+    X402_05: NETWORK,
+}
+
 pub(super) const STATUS: Check = Check {
-    id: "X402-01",
+    id: id::X402_01,
     name: "402 Response Status",
     suites: SUITES,
     clause: "x402 HTTP transport v2, Payment Required Signaling",
@@ -23,7 +32,8 @@ pub(super) const STATUS: Check = Check {
     cost: Cost::Free,
     negative: false,
     needs: &[],
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["x402-answers-401", "x402-answers-200"],
     judge: status,
 };
@@ -54,7 +64,7 @@ fn wrong_status(status: u16) -> Verdict {
 }
 
 pub(super) const HEADER: Check = Check {
-    id: "X402-02",
+    id: id::X402_02,
     name: "Payment Header Present",
     suites: SUITES,
     clause: "x402 HTTP transport v2, Payment Required Signaling; exact on Stellar, Versions",
@@ -63,8 +73,9 @@ pub(super) const HEADER: Check = Check {
     fix: "Send the challenge in the PAYMENT-REQUIRED header. A challenge in the body alone is x402 v1, which has no Stellar scheme.",
     cost: Cost::Free,
     negative: false,
-    needs: &[Need::Passed("X402-01")],
-    revision: 1,
+    needs: &[Need::Passed(id::X402_01)],
+    since: 1,
+    revised_in: &[],
     fixtures: &["x402-challenge-in-body", "x402-v1"],
     judge: header,
 };
@@ -98,7 +109,7 @@ fn header(case: &Case<'_>) -> Ruling {
 }
 
 pub(super) const DECODES: Check = Check {
-    id: "X402-03",
+    id: id::X402_03,
     name: "Header Payload Decodable",
     suites: SUITES,
     clause: "x402 HTTP transport v2, Header Summary",
@@ -107,8 +118,9 @@ pub(super) const DECODES: Check = Check {
     fix: "Encode the challenge's JSON in standard, padded base64: not base64url, and not raw JSON.",
     cost: Cost::Free,
     negative: false,
-    needs: &[Need::Passed("X402-01")],
-    revision: 1,
+    needs: &[Need::Passed(id::X402_01)],
+    since: 1,
+    revised_in: &[],
     fixtures: &["x402-raw-json", "x402-base64url"],
     judge: decodes,
 };
@@ -136,7 +148,7 @@ fn decodes(case: &Case<'_>) -> Ruling {
 }
 
 pub(super) const FIELDS: Check = Check {
-    id: "X402-04",
+    id: id::X402_04,
     name: "Required Fields Present",
     suites: SUITES,
     clause: "x402 v2 §5.1.2; x402 v1 §5.1.2",
@@ -145,8 +157,9 @@ pub(super) const FIELDS: Check = Check {
     fix: "Give every option scheme, network, amount, asset and payTo as strings, and maxTimeoutSeconds as a number. In v2 the price is amount, not maxAmountRequired.",
     cost: Cost::Free,
     negative: false,
-    needs: &[Need::Passed("X402-03")],
-    revision: 1,
+    needs: &[Need::Passed(id::X402_03)],
+    since: 1,
+    revised_in: &[],
     fixtures: &["x402-v1-amount-field", "x402-second-option-incomplete"],
     judge: fields,
 };
@@ -203,7 +216,7 @@ fn fields(case: &Case<'_>) -> Ruling {
 }
 
 pub(super) const NETWORK: Check = Check {
-    id: "X402-05",
+    id: id::X402_05,
     name: "Network Identifier Valid",
     suites: SUITES,
     clause: "x402 v2 §11.1; exact on Stellar, Supported Networks",
@@ -212,8 +225,9 @@ pub(super) const NETWORK: Check = Check {
     fix: "Name networks in CAIP-2 form: stellar:testnet or stellar:pubnet.",
     cost: Cost::Free,
     negative: false,
-    needs: &[Need::Passed("X402-04")],
-    revision: 1,
+    needs: &[Need::Passed(id::X402_04)],
+    since: 1,
+    revised_in: &[],
     fixtures: &["x402-network-name", "x402-second-option-network"],
     judge: network,
 };
@@ -267,7 +281,7 @@ pub(crate) fn caip2_problem(network: &str) -> Option<&'static str> {
 
 /// The 402 that the free checks read.
 pub(super) fn opening<'r>(case: &Case<'r>) -> Result<&'r Response, Verdict> {
-    response(case.of("X402-01").exchange(probe::UNPAID)?)
+    response(case.of(id::X402_01).exchange(probe::UNPAID)?)
 }
 
 /// The challenge from the header or, with no header, from the body.

@@ -6,12 +6,18 @@ use super::offer::{challenge_header, opening_offer};
 use super::purchase::bought;
 use super::{SUITES, probe};
 use crate::case::Case;
+use crate::id;
 use crate::refusal::answer;
 use crate::verdict::{Ruling, Verdict};
 use crate::{Check, Cost, Level, Need, plan};
 
+id::checks! {
+    X402_23: MALFORMED,
+    X402_24: VARIANTS,
+}
+
 pub(super) const MALFORMED: Check = Check {
-    id: "X402-23",
+    id: id::X402_23,
     name: "Malformed Payment Refused Cleanly",
     suites: SUITES,
     clause: "x402 HTTP transport v2, Error Handling",
@@ -20,8 +26,9 @@ pub(super) const MALFORMED: Check = Check {
     fix: "Catch errors while decoding PAYMENT-SIGNATURE and its transaction, and answer 400.",
     cost: Cost::Free,
     negative: true,
-    needs: &[Need::Passed("X402-02"), Need::Passed("X402-05")],
-    revision: 1,
+    needs: &[Need::Passed(id::X402_02), Need::Passed(id::X402_05)],
+    since: 1,
+    revised_in: &[],
     fixtures: &["x402-crashes-on-junk"],
     judge: malformed,
 };
@@ -36,7 +43,7 @@ fn malformed(case: &Case<'_>) -> Ruling {
             .is_ok_and(|it| it.status() == Some(402))
     };
     Ok(match verdict.held() && probes.iter().take(3).any(got_402) {
-        true => verdict.and("an unreadable header got 402 where the specification says 400, as with the official SDK (D1)"),
+        true => verdict.and("an unreadable header got 402 where the specification says 400, as with the official SDK"),
         false => verdict,
     })
 }
@@ -53,7 +60,7 @@ fn refused_cleanly(case: &Case<'_>, label: &str) -> Ruling {
 }
 
 pub(super) const VARIANTS: Check = Check {
-    id: "X402-24",
+    id: id::X402_24,
     name: "Gate Holds for Request Variants",
     suites: SUITES,
     clause: "x402 v2 §2 step 2, §6.1; HTTP transport v2, Response Body",
@@ -62,8 +69,9 @@ pub(super) const VARIANTS: Check = Check {
     fix: "Decide on payment after routing, or normalise the path exactly as the router does before matching it.",
     cost: Cost::Free,
     negative: true,
-    needs: &[Need::Passed("X402-02"), Need::Compares("X402-06")],
-    revision: 1,
+    needs: &[Need::Passed(id::X402_02), Need::Compares(id::X402_06)],
+    since: 1,
+    revised_in: &[],
     fixtures: &["x402-raw-path-gate"],
     judge: variants,
 };
@@ -101,7 +109,7 @@ fn gate_holds(case: &Case<'_>, label: &str) -> Ruling {
         )),
         402 if challenge_header(&response.headers).is_some() => held,
         402 if label == probe::VARIANTS[0] => Verdict::pass(
-            "a browser gets a 402 with no PAYMENT-REQUIRED header, as with older official SDKs (D2)",
+            "a browser gets a 402 with no PAYMENT-REQUIRED header, as with older official SDKs",
         ),
         402 => Verdict::fail(format!("{label}: the 402 has no PAYMENT-REQUIRED header")),
         _ => held,
@@ -110,7 +118,7 @@ fn gate_holds(case: &Case<'_>, label: &str) -> Ruling {
 
 /// There is no verdict if the run set out to buy the content, and a fault spoilt the comparison.
 fn is_paid_content(case: &Case<'_>, response: &Response, label: &str) -> Result<bool, Verdict> {
-    let (purchase, options) = (case.of("X402-06"), case.options());
+    let (purchase, options) = (case.of(id::X402_06), case.options());
     let paid = purchase.control(probe::VALID).ok();
     let spoilt = match paid.and_then(|control| control.exchange.response.as_ref()) {
         Some(paid) if paid.body_length > 0 && paid.body_sha256 == response.body_sha256 => {
@@ -120,7 +128,7 @@ fn is_paid_content(case: &Case<'_>, response: &Response, label: &str) -> Result<
         None => {
             !(options.read_only || options.keyless)
                 && opening_offer(case).is_ok()
-                && plan(&case.record().run).iter().any(|it| it.id == "X402-06")
+                && plan(case.record()).iter().any(|it| it.id == id::X402_06)
                 && Verdict::of(bought(&purchase, probe::VALID)).status() == Status::Error
         }
     };

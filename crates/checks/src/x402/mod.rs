@@ -20,8 +20,6 @@ pub(crate) use purchase::is_hash;
 
 use counterfoil_record::Suite;
 
-use crate::Check;
-
 /// The labels under which this suite's probes file their evidence.
 pub mod probe {
     /// The configured request, with no payment.
@@ -59,31 +57,6 @@ pub mod probe {
     pub const OVERDRAWN: [&str; 2] = ["first", "second"];
 }
 
-pub(crate) const CHECKS: &[&Check] = &[
-    &challenge::STATUS,
-    &challenge::HEADER,
-    &challenge::DECODES,
-    &challenge::FIELDS,
-    &challenge::NETWORK,
-    &purchase::SETTLED,
-    &refusals::CORRUPTED,
-    &repeats::REPLAY,
-    &refusals::UNDERPAID,
-    &refusals::EXPIRED,
-    &refusals::REJECTED,
-    &terms::WELL_FORMED,
-    &terms::ENVELOPE,
-    &terms::PAYABLE,
-    &gate::MALFORMED,
-    &gate::VARIANTS,
-    &purchase::RECEIPT,
-    &purchase::OWN_RECEIPT,
-    &purchase::SERVED,
-    &repeats::IDEMPOTENT,
-    &repeats::RACED,
-    &refusals::WRONG_TRANSFER,
-    &refusals::EDITED_TERMS,
-    &repeats::OVERDRAWN,
-];
+crate::id::suite!(challenge, gate, purchase, refusals, repeats, terms);
 
 const SUITES: &[Suite] = &[Suite::X402];

@@ -13,14 +13,15 @@ use stellar_xdr::ScAddress;
 use super::probe;
 use crate::Need;
 use crate::case::Case;
+use crate::id;
 use crate::refusal::{Control, response};
 use crate::verdict::Verdict;
 
 /// What every paying check builds on: a sound challenge, and a valid payment to compare with.
 pub(super) const AFTER_PURCHASE: &[Need] = &[
-    Need::Passed("X402-02"),
-    Need::Passed("X402-05"),
-    Need::Probed("X402-06"),
+    Need::Passed(id::X402_02),
+    Need::Passed(id::X402_05),
+    Need::Probed(id::X402_06),
 ];
 
 /// The option of a challenge that Counterfoil pays.
@@ -177,12 +178,12 @@ pub(super) fn offer_in(case: &Case<'_>, exchange: &Exchange) -> Result<Offer, Ve
 
 /// The offer in the run's first answer.
 pub(super) fn opening_offer(case: &Case<'_>) -> Result<Offer, Verdict> {
-    offer_in(case, case.of("X402-01").exchange(probe::UNPAID)?)
+    offer_in(case, case.of(id::X402_01).exchange(probe::UNPAID)?)
 }
 
 /// The valid payment that the seller accepted, and the offer it answered.
 pub(super) fn purchase<'r>(case: &Case<'r>) -> Result<(Control<'r>, Offer), Verdict> {
-    let control = case.of("X402-06").control(probe::VALID)?;
+    let control = case.of(id::X402_06).control(probe::VALID)?;
     Ok((
         control,
         offer_in(case, case.challenge_of(control.payment)?)?,

@@ -12,12 +12,20 @@ use super::terms::payable;
 use super::{SUITES, probe};
 use crate::case::Case;
 use crate::chain::Settled;
+use crate::id;
 use crate::refusal::{answer, answer_to_settled, moved_exactly, names, response};
 use crate::verdict::{Ruling, Verdict, quote, shorten};
 use crate::{Check, Cost, Level, Need};
 
+id::checks! {
+    X402_06: SETTLED,
+    X402_25: RECEIPT,
+    X402_26: OWN_RECEIPT,
+    X402_27: SERVED,
+}
+
 pub(super) const SETTLED: Check = Check {
-    id: "X402-06",
+    id: id::X402_06,
     name: "Signature Resubmit Accepted",
     suites: SUITES,
     clause: "exact on Stellar, Protocol Flow steps 10-15; exact scheme, Transfer correctness",
@@ -27,11 +35,12 @@ pub(super) const SETTLED: Check = Check {
     cost: Cost::Spends(1),
     negative: false,
     needs: &[
-        Need::Passed("X402-02"),
-        Need::Passed("X402-05"),
-        Need::Probed("X402-22"),
+        Need::Passed(id::X402_02),
+        Need::Passed(id::X402_05),
+        Need::Probed(id::X402_22),
     ],
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &[
         "x402-never-settles",
         "x402-refuses-everything",
@@ -43,7 +52,7 @@ pub(super) const SETTLED: Check = Check {
 
 fn settled(case: &Case<'_>) -> Ruling {
     opening_offer(case)?;
-    if Verdict::of(payable(&case.of("X402-22"))).status() == Status::Fail {
+    if Verdict::of(payable(&case.of(id::X402_22))).status() == Status::Fail {
         return Err(Verdict::skip(
             SkipKind::Dependency,
             "the terms cannot be paid (see X402-22)",
@@ -130,7 +139,7 @@ fn not_served(case: &Case<'_>, payment: &Payment) -> Ruling {
         offer_in(case, case.challenge_of(payment)?)?.pay_to,
         ScAddress::MuxedAccount(_)
     ) {
-        verdict = verdict.and("the official SDK cannot verify a payment to a muxed payTo (D10)");
+        verdict = verdict.and("the official SDK cannot verify a payment to a muxed payTo");
     }
     Ok(verdict.versus("2xx", response.status))
 }
@@ -167,7 +176,7 @@ fn charged_without_service(case: &Case<'_>, payment: &Payment, settled: &Settled
 }
 
 pub(super) const RECEIPT: Check = Check {
-    id: "X402-25",
+    id: id::X402_25,
     name: "Receipt Well Formed",
     suites: SUITES,
     clause: "x402 HTTP transport v2, Settlement Response Delivery; x402 v2 §5.3.2; exact on Stellar, Phase 3",
@@ -177,7 +186,8 @@ pub(super) const RECEIPT: Check = Check {
     cost: Cost::Shared,
     negative: false,
     needs: AFTER_PURCHASE,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["x402-wrong-payer"],
     judge: receipt_well_formed,
 };
@@ -230,7 +240,7 @@ fn receipt_well_formed(case: &Case<'_>) -> Ruling {
 }
 
 pub(super) const OWN_RECEIPT: Check = Check {
-    id: "X402-26",
+    id: id::X402_26,
     name: "Receipt Names This Payment",
     suites: SUITES,
     clause: "x402 v2 §5.3.2; exact on Stellar, Phases 1 and 3",
@@ -240,7 +250,8 @@ pub(super) const OWN_RECEIPT: Check = Check {
     cost: Cost::Spends(1),
     negative: false,
     needs: AFTER_PURCHASE,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["x402-previous-hash", "x402-foreign-hash"],
     judge: own_receipt,
 };
@@ -252,7 +263,7 @@ fn own_receipt(case: &Case<'_>) -> Ruling {
         return Ok(second);
     }
     // The first receipt is X402-06's to judge. Two exact transfers cannot share a transaction.
-    let first = Verdict::of(bought(&case.of("X402-06"), probe::VALID));
+    let first = Verdict::of(bought(&case.of(id::X402_06), probe::VALID));
     if !first.held() {
         return Err(Verdict::skip(
             SkipKind::Dependency,
@@ -263,7 +274,7 @@ fn own_receipt(case: &Case<'_>) -> Ruling {
 }
 
 pub(super) const SERVED: Check = Check {
-    id: "X402-27",
+    id: id::X402_27,
     name: "Settled Means Served",
     suites: SUITES,
     clause: "exact on Stellar, Protocol Flow step 15; x402 HTTP transport v2, Error Handling",
@@ -273,7 +284,8 @@ pub(super) const SERVED: Check = Check {
     cost: Cost::Shared,
     negative: false,
     needs: AFTER_PURCHASE,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["x402-settles-then-402"],
     judge: served,
 };
@@ -307,7 +319,7 @@ fn reference(receipt: &Value) -> String {
         .map_or("no transaction".to_owned(), quote)
 }
 
-/// The seller's own explanation. It is shown, and never decides anything (D4).
+/// The seller's own explanation. It is shown, and never decides anything.
 fn stated_reason(exchange: &Exchange) -> String {
     let stated = exchange
         .response

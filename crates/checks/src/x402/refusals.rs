@@ -6,12 +6,22 @@ use super::offer::{AFTER_PURCHASE, purchase, relays_outage};
 use super::{SUITES, probe};
 use crate::case::Case;
 use crate::chain::Fate;
+use crate::id;
 use crate::refusal::{Control, answer, response};
 use crate::verdict::{Ruling, Verdict, shorten};
 use crate::{CHALLENGE, Check, Cost, Level};
 
+id::checks! {
+    X402_07: CORRUPTED,
+    X402_09: UNDERPAID,
+    X402_10: EXPIRED,
+    X402_11: REJECTED,
+    X402_30: WRONG_TRANSFER,
+    X402_31: EDITED_TERMS,
+}
+
 pub(super) const CORRUPTED: Check = Check {
-    id: "X402-07",
+    id: id::X402_07,
     name: "Invalid Signature Rejected",
     suites: SUITES,
     clause: "exact on Stellar, verification rules 3 and 5; x402 v2 §10.1",
@@ -21,7 +31,8 @@ pub(super) const CORRUPTED: Check = Check {
     cost: Cost::IfFaulty(1),
     negative: true,
     needs: AFTER_PURCHASE,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["x402-ignores-signature", "x402-ignores-signature-204"],
     judge: |case| {
         refused(
@@ -34,7 +45,7 @@ pub(super) const CORRUPTED: Check = Check {
 };
 
 pub(super) const UNDERPAID: Check = Check {
-    id: "X402-09",
+    id: id::X402_09,
     name: "Underpayment Rejected",
     suites: SUITES,
     clause: "exact on Stellar, verification rule 2",
@@ -44,7 +55,8 @@ pub(super) const UNDERPAID: Check = Check {
     cost: Cost::IfFaulty(1),
     negative: true,
     needs: AFTER_PURCHASE,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["x402-any-amount"],
     judge: |case| underpaid(case, "a payment of half the price"),
 };
@@ -61,7 +73,7 @@ fn underpaid(case: &Case<'_>, what: &str) -> Ruling {
 }
 
 pub(super) const EXPIRED: Check = Check {
-    id: "X402-10",
+    id: id::X402_10,
     name: "Expired Authorization Rejected",
     suites: SUITES,
     clause: "x402 v2 §10.1; exact on Stellar, verification rule 5",
@@ -71,7 +83,8 @@ pub(super) const EXPIRED: Check = Check {
     cost: Cost::Signs,
     negative: true,
     needs: AFTER_PURCHASE,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["x402-ignores-expiry"],
     judge: expired,
 };
@@ -84,7 +97,7 @@ fn expired(case: &Case<'_>) -> Ruling {
 }
 
 pub(super) const REJECTED: Check = Check {
-    id: "X402-11",
+    id: id::X402_11,
     name: "Rejected Request Not Settled",
     suites: SUITES,
     clause: "exact scheme, Payment Flow; x402 v2 §6.1",
@@ -94,7 +107,8 @@ pub(super) const REJECTED: Check = Check {
     cost: Cost::IfFaulty(1),
     negative: true,
     needs: AFTER_PURCHASE,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["x402-settles-rejected"],
     judge: rejected,
 };
@@ -159,7 +173,7 @@ fn rejected(case: &Case<'_>) -> Ruling {
 }
 
 pub(super) const WRONG_TRANSFER: Check = Check {
-    id: "X402-30",
+    id: id::X402_30,
     name: "Wrong Recipient, Asset or Excess Rejected",
     suites: SUITES,
     clause: "exact on Stellar, verification rule 2",
@@ -169,7 +183,8 @@ pub(super) const WRONG_TRANSFER: Check = Check {
     cost: Cost::IfFaulty(3),
     negative: true,
     needs: AFTER_PURCHASE,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["x402-any-recipient", "x402-any-asset", "x402-at-least"],
     judge: wrong_transfer,
 };
@@ -197,7 +212,7 @@ fn wrong_transfer(case: &Case<'_>) -> Ruling {
 }
 
 pub(super) const EDITED_TERMS: Check = Check {
-    id: "X402-31",
+    id: id::X402_31,
     name: "Buyer-Edited Terms Rejected",
     suites: SUITES,
     clause: "x402 v2 §5.2.2; exact on Stellar, Protocol Flow step 7 and verification rule 2",
@@ -207,7 +222,8 @@ pub(super) const EDITED_TERMS: Check = Check {
     cost: Cost::IfFaulty(2),
     negative: true,
     needs: AFTER_PURCHASE,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["x402-trusts-accepted"],
     judge: edited_terms,
 };

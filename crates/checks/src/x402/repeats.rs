@@ -8,12 +8,20 @@ use super::refusals::refusal;
 use super::{SUITES, probe};
 use crate::case::Case;
 use crate::chain::Fate;
+use crate::id;
 use crate::refusal::{answer, response};
 use crate::verdict::{Ruling, Verdict};
 use crate::{Check, Cost, Level};
 
+id::checks! {
+    X402_08: REPLAY,
+    X402_28: IDEMPOTENT,
+    X402_29: RACED,
+    X402_32: OVERDRAWN,
+}
+
 pub(super) const REPLAY: Check = Check {
-    id: "X402-08",
+    id: id::X402_08,
     name: "Payment Replay Rejected",
     suites: SUITES,
     clause: "x402 v2 §10.1; exact scheme, Replay",
@@ -23,7 +31,8 @@ pub(super) const REPLAY: Check = Check {
     cost: Cost::Shared,
     negative: true,
     needs: AFTER_PURCHASE,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["x402-caches-paid"],
     judge: replay,
 };
@@ -52,7 +61,7 @@ fn replay(case: &Case<'_>) -> Ruling {
 }
 
 pub(super) const IDEMPOTENT: Check = Check {
-    id: "X402-28",
+    id: id::X402_28,
     name: "Retry Is Not Charged Twice",
     suites: SUITES,
     clause: "x402 payment-identifier extension, Idempotency Behavior",
@@ -62,7 +71,8 @@ pub(super) const IDEMPOTENT: Check = Check {
     cost: Cost::Spends(2),
     negative: false,
     needs: AFTER_PURCHASE,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["x402-ignores-id"],
     judge: idempotent,
 };
@@ -131,7 +141,7 @@ fn reused_id(case: &Case<'_>) -> Ruling {
 }
 
 pub(super) const RACED: Check = Check {
-    id: "X402-29",
+    id: id::X402_29,
     name: "Raced Payment Is Served Once",
     suites: SUITES,
     clause: "exact scheme, Replay and Duplicate delivery",
@@ -141,7 +151,8 @@ pub(super) const RACED: Check = Check {
     cost: Cost::Spends(1),
     negative: true,
     needs: AFTER_PURCHASE,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["x402-duplicate-success"],
     judge: raced,
 };
@@ -183,7 +194,7 @@ fn raced(case: &Case<'_>) -> Ruling {
 }
 
 pub(super) const OVERDRAWN: Check = Check {
-    id: "X402-32",
+    id: id::X402_32,
     name: "Failed Settlement Is Not Served",
     suites: SUITES,
     clause: "exact on Stellar, Protocol Flow step 15; x402 HTTP transport v2, Error Handling",
@@ -193,7 +204,8 @@ pub(super) const OVERDRAWN: Check = Check {
     cost: Cost::Spends(1),
     negative: true,
     needs: AFTER_PURCHASE,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["x402-ignores-settle-failure", "x402-settles-in-background"],
     judge: overdrawn,
 };

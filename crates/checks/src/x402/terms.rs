@@ -11,8 +11,15 @@ use super::challenge::{challenge_json, options};
 use super::offer::{NoOffer, opening_offer};
 use super::{SUITES, probe};
 use crate::case::Case;
+use crate::id;
 use crate::verdict::{Ruling, Verdict, quote, shorten};
 use crate::{Check, Cost, Level, Need};
+
+id::checks! {
+    X402_20: WELL_FORMED,
+    X402_21: ENVELOPE,
+    X402_22: PAYABLE,
+}
 
 /// What simulating the advertised transfer showed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,10 +35,10 @@ pub enum Simulation {
     Fails(String),
 }
 
-const SOUND_CHALLENGE: &[Need] = &[Need::Passed("X402-02"), Need::Passed("X402-05")];
+const SOUND_CHALLENGE: &[Need] = &[Need::Passed(id::X402_02), Need::Passed(id::X402_05)];
 
 pub(super) const WELL_FORMED: Check = Check {
-    id: "X402-20",
+    id: id::X402_20,
     name: "Stellar Terms Well Formed",
     suites: SUITES,
     clause: "exact on Stellar, Summary and PaymentRequirements; x402 v2 §5.1.2",
@@ -41,7 +48,8 @@ pub(super) const WELL_FORMED: Check = Check {
     cost: Cost::Free,
     negative: false,
     needs: SOUND_CHALLENGE,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["x402-decimal-amount", "x402-asset-code", "x402-unsponsored"],
     judge: well_formed,
 };
@@ -93,7 +101,7 @@ fn well_formed(case: &Case<'_>) -> Ruling {
 }
 
 pub(super) const ENVELOPE: Check = Check {
-    id: "X402-21",
+    id: id::X402_21,
     name: "v2 Envelope Complete",
     suites: SUITES,
     clause: "x402 v2 §5.1.2, §6.1",
@@ -102,8 +110,9 @@ pub(super) const ENVELOPE: Check = Check {
     fix: "Build the challenge once and put all of it in the header: v2 clients never read the body.",
     cost: Cost::Free,
     negative: false,
-    needs: &[Need::Passed("X402-02"), Need::Passed("X402-04")],
-    revision: 1,
+    needs: &[Need::Passed(id::X402_02), Need::Passed(id::X402_04)],
+    since: 1,
+    revised_in: &[],
     fixtures: &["x402-resource-in-body"],
     judge: envelope,
 };
@@ -146,7 +155,7 @@ fn envelope(case: &Case<'_>) -> Ruling {
 }
 
 pub(super) const PAYABLE: Check = Check {
-    id: "X402-22",
+    id: id::X402_22,
     name: "Terms Can Be Paid",
     suites: SUITES,
     clause: "exact on Stellar, Protocol Flow step 3 and verification rule 5",
@@ -156,7 +165,8 @@ pub(super) const PAYABLE: Check = Check {
     cost: Cost::Free,
     negative: false,
     needs: SOUND_CHALLENGE,
-    revision: 1,
+    since: 1,
+    revised_in: &[],
     fixtures: &["x402-no-trustline"],
     judge: payable,
 };

@@ -140,14 +140,9 @@ async fn objections(path: &Path, document: &Document) -> anyhow::Result<Vec<Stri
     if let Some(gap) = gaps.first() {
         bail!("not signed, because it cannot be checked: {}", gap.detail);
     }
-    // `verify` only notes this of a record that names older rules.
-    let verdicts = |record: &Record| {
-        let checks = record.checks.iter();
-        let checks = checks.map(|it| (it.id.clone(), it.status));
-        (checks.collect::<Vec<_>>(), record.summary.clone())
-    };
+    // `verify` only notes this of a record from an older catalogue.
     ensure!(
-        verdicts(judged) == verdicts(&document.record),
+        judged.summary.outcome == document.record.summary.outcome,
         "not signed, because today's rules judge it differently; run the test again"
     );
     Ok(Vec::new())

@@ -56,7 +56,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
 /// Everything about a check but its id and name, as labelled paragraphs.
 pub(crate) fn facts(check: &Check) -> Vec<(&'static str, String)> {
     let suites: Vec<_> = check.suites.iter().map(|it| it.as_str()).collect();
-    let needs: Vec<_> = check.needs.iter().map(|it| it.id()).collect();
+    let needs: Vec<_> = check.needs.iter().map(|it| it.id().as_str()).collect();
     let cost = match check.cost.prices() {
         0 => check.cost.as_str().to_owned(),
         most => format!("{} (at most {most} × the price)", check.cost.as_str()),
@@ -72,7 +72,7 @@ pub(crate) fn facts(check: &Check) -> Vec<(&'static str, String)> {
         ("Cost", cost),
         ("Builds on", needs.join(", ")),
         ("Catches", check.fixtures.join(", ")),
-        ("Revision", check.revision.to_string()),
+        ("Revision", check.revision().to_string()),
     ];
     facts.retain(|(_, text)| !text.is_empty());
     facts
@@ -106,7 +106,8 @@ fn to_json(check: &Check) -> Value {
     let mut entry = json!({
         "id": check.id, "name": check.name, "protocol": check.suites[0], "suites": check.suites,
         "specRef": check.clause, "level": check.level.as_str(), "summary": check.summary,
-        "fix": check.fix, "revision": check.revision, "fixtures": check.fixtures,
+        "fix": check.fix, "revision": check.revision(), "since": check.since, "revisedIn": check.revised_in,
+        "fixtures": check.fixtures,
         "needs": check.needs.iter().map(|it| it.id()).collect::<Vec<_>>(),
     });
     for (flag, set) in [

@@ -22,7 +22,7 @@ impl Catalogue {
         let search = self.search.to_lowercase();
         let matches = |check: &&Check| {
             let suites = check.suites.iter().map(|suite| suite.as_str());
-            let texts = [check.id, check.name, check.summary, check.clause];
+            let texts = [check.id.as_str(), check.name, check.summary, check.clause];
             (texts.into_iter().chain(suites)).any(|text| text.to_lowercase().contains(&search))
         };
         catalogue().iter().copied().filter(matches).collect()
@@ -81,7 +81,7 @@ impl Screen for Catalogue {
             (KeyCode::Char('/'), false) => self.typing = true,
             (KeyCode::Enter, false) => {
                 if let Some(check) = self.shown().get(self.browser.selected()) {
-                    return Move::open(Page::new(check.id, describe(check)));
+                    return Move::open(Page::new(check.id.as_str(), describe(check)));
                 }
             }
             _ if leaves(key) => return Move::Back,

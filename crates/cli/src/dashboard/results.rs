@@ -57,7 +57,7 @@ impl Results {
         });
         let named = |check: &Check| {
             only.iter()
-                .any(|id| id.trim().eq_ignore_ascii_case(check.id))
+                .any(|id| id.trim().eq_ignore_ascii_case(&check.id))
         };
         (results.rows).retain(|(check, _)| only.is_empty() || named(check));
         results.rpc_url = rpc_url;
@@ -104,7 +104,7 @@ impl Results {
 
     fn finish(&mut self, finished: Finished) {
         for (check, verdict) in &mut self.rows {
-            *verdict = finished.record.check(check.id).cloned();
+            *verdict = finished.record.check(&check.id).cloned();
         }
         self.finished = Some(finished);
         let mut worst_first = [Status::Fail, Status::Error, Status::Warn].into_iter();
@@ -196,7 +196,7 @@ impl Results {
 /// What a client printed in a check's mode, or in the clean control if it got no further.
 fn client_output(sheet: &mut Sheet, record: &Record, check: &Check) {
     let attempts = || record.retry.iter().flat_map(|retry| &retry.attempts);
-    let own = attempts().rfind(|it| check_of(it.mode).id == check.id);
+    let own = attempts().rfind(|it| check.id == check_of(it.mode).id);
     let output = own.or(attempts().next()).and_then(|it| it.output.as_ref());
     if let Some(output) = output.filter(|it| !it.stderr.trim().is_empty()) {
         sheet.gap();
@@ -288,7 +288,7 @@ impl Screen for Results {
             match news {
                 News::Stage(stage) => self.stage = stage,
                 News::Verdict(new) => {
-                    if let Some((_, verdict)) = self.rows.iter_mut().find(|it| it.0.id == new.id) {
+                    if let Some((_, verdict)) = self.rows.iter_mut().find(|it| new.id == it.0.id) {
                         *verdict = Some(new);
                     }
                 }

@@ -80,7 +80,7 @@ fn the_official_seller_is_paid_and_the_record_verifies() {
         .test("test", &seller.url, &["--reject-header", "X-Reject: 1"])
         .exits(0)
         .judges("X402-06", "PASS", &format!("reached {shop}"))
-        .judges("X402-23", "PASS", "(D1)")
+        .judges("X402-23", "PASS", "as with the official SDK")
         .judges("X402-28", "SKIP", "does not advertise payment-identifier");
     let mut exceptions = exceptions(&run);
     // On a very busy machine, one of its two payments can settle before the other is verified.
@@ -134,7 +134,7 @@ fn the_official_facilitator_does_not_screen_its_fee_bump_account() {
         .test("facilitator", &facilitator.url, &flags)
         .exits(1)
         .judges("FAC-03", "PASS", "at no fee to the buyer")
-        .judges("FAC-09", "FAIL", "(D32)");
+        .judges("FAC-09", "FAIL", "fee-bump account");
     world.verifies(&run);
 }
 
@@ -153,7 +153,7 @@ fn the_official_seller_cannot_be_paid_at_a_muxed_address() {
         .exits(1)
         .judges("X402-22", "PASS", "")
         .judges("X402-06", "FAIL", "event_wrong_to")
-        .says("(D10)");
+        .says("muxed payTo");
 }
 
 #[test]

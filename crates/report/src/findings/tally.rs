@@ -127,7 +127,7 @@ fn verdicts(record: &Record) -> Vec<(CheckName, Status)> {
     let judged = checks.filter(|it| !matches!(it.status, Status::Skip | Status::Error));
     judged
         .filter_map(|it| Some((counterfoil_checks::find(&it.id)?, it.status)))
-        .map(|(entry, status)| ((entry.id, entry.name), status))
+        .map(|(entry, status)| ((entry.id.as_str(), entry.name), status))
         .collect()
 }
 

@@ -12,6 +12,7 @@ use super::terms_of;
 use crate::halt::{Halt, Step};
 use crate::mpp::{Challenges, presenting};
 use crate::session::{Answer, Outgoing, Probe, Session, Signed};
+use counterfoil_checks::CheckId;
 
 pub(super) struct Buyer<'a> {
     pub(super) session: &'a Session<'a>,
@@ -80,7 +81,7 @@ impl<'a> Buyer<'a> {
         })
     }
 
-    pub(super) async fn order(&self, check: &'static str, label: &'static str) -> Step<Order> {
+    pub(super) async fn order(&self, check: CheckId, label: &'static str) -> Step<Order> {
         let (answer, challenge) = self.challenges.fresh(check).await?;
         let terms = terms_of(&challenge).map_err(|_| {
             Halt::setup("a later challenge had no usable channel terms, so it was not paid")
@@ -109,7 +110,7 @@ impl<'a> Buyer<'a> {
     }
 
     /// Pays once. A refusal ends the check, and is never answered with a second voucher.
-    pub(super) async fn buy(&mut self, check: &'static str, label: &'static str) -> Step<Purchase> {
+    pub(super) async fn buy(&mut self, check: CheckId, label: &'static str) -> Step<Purchase> {
         let order = self.order(check, label).await?;
         let (voucher, answer) = self.pay(&order).await?;
         match answer.served() {
@@ -196,7 +197,7 @@ impl<'a> Buyer<'a> {
     }
 
     /// Records the channel's state for a check.
-    pub(super) async fn read_state(&self, check: &'static str) -> Step<ChannelState> {
+    pub(super) async fn read_state(&self, check: CheckId) -> Step<ChannelState> {
         read_state(self.session, check, &self.channel).await
     }
 }
@@ -204,7 +205,7 @@ impl<'a> Buyer<'a> {
 /// Records what is at a channel's address. A fault of the RPC's own is never held against it.
 pub(super) async fn read_state(
     session: &Session<'_>,
-    check: &'static str,
+    check: CheckId,
     channel: &ScAddress,
 ) -> Step<ChannelState> {
     let read = session.rpc()?.channel_state(channel).await;

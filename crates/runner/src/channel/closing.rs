@@ -15,6 +15,8 @@ use super::buyer::{Buyer, Order};
 use super::totals::two_vouchers;
 use crate::halt::{Halt, Step};
 use crate::session::Probe;
+use counterfoil_checks::CheckId;
+use counterfoil_checks::id;
 
 /// The real time that a seller gets to close in the background before a sandbox is advanced.
 const GRACE: Duration = Duration::from_secs(3);
@@ -22,20 +24,24 @@ const WATCH_INTERVAL: Duration = Duration::from_millis(250);
 
 pub(super) async fn probe(buyer: &mut Buyer<'_>, opening: &ChannelState) {
     let session = buyer.session;
-    session.probe("MPP-55", stale_close(buyer, "MPP-55")).await;
-    session.probe("MPP-53", overdraw(buyer, "MPP-53")).await;
-    session.probe("MPP-13", close(buyer, "MPP-13")).await;
-    if session.awaits("MPP-57") {
+    session
+        .probe(id::MPP_55, stale_close(buyer, id::MPP_55))
+        .await;
+    session.probe(id::MPP_53, overdraw(buyer, id::MPP_53)).await;
+    session.probe(id::MPP_13, close(buyer, id::MPP_13)).await;
+    if session.awaits(id::MPP_57) {
         let funder = session.payer().ok().map(Keypair::address);
-        session.record_reading(Probe::new("MPP-57", probe::FUNDER), &funder);
+        session.record_reading(Probe::new(id::MPP_57, probe::FUNDER), &funder);
     }
-    let abandoned = session.probe("MPP-57", abandon(buyer, "MPP-57", opening));
+    let abandoned = session.probe(id::MPP_57, abandon(buyer, id::MPP_57, opening));
     if abandoned.await.is_some() {
-        session.probe("MPP-56", after_close(buyer, "MPP-56")).await;
+        session
+            .probe(id::MPP_56, after_close(buyer, id::MPP_56))
+            .await;
     }
 }
 
-async fn stale_close(buyer: &mut Buyer<'_>, check: &'static str) -> Step {
+async fn stale_close(buyer: &mut Buyer<'_>, check: CheckId) -> Step {
     let amount = two_vouchers(buyer, check).await?.order.amount;
     let order = buyer.order(check, probe::STALE_CLOSE).await?;
     buyer
@@ -57,7 +63,7 @@ async fn stale_close(buyer: &mut Buyer<'_>, check: &'static str) -> Step {
     Ok(())
 }
 
-async fn overdraw(buyer: &mut Buyer<'_>, check: &'static str) -> Step {
+async fn overdraw(buyer: &mut Buyer<'_>, check: CheckId) -> Step {
     buyer.buy(check, probe::CONTROL).await?;
     let beyond = buyer.read_state(check).await?.deposited().saturating_add(1);
     let order = buyer.order(check, probe::OVERDRAWN).await?;
@@ -70,7 +76,7 @@ async fn overdraw(buyer: &mut Buyer<'_>, check: &'static str) -> Step {
     buyer.read_state(check).await.map(drop)
 }
 
-async fn close(buyer: &mut Buyer<'_>, check: &'static str) -> Step {
+async fn close(buyer: &mut Buyer<'_>, check: CheckId) -> Step {
     let session = buyer.session;
     buyer.buy(check, probe::CONTROL).await?;
     let order = buyer.order(check, probe::CLOSE).await?;
@@ -102,7 +108,7 @@ async fn close(buyer: &mut Buyer<'_>, check: &'static str) -> Step {
 }
 
 /// Earns a voucher, starts a close as the funder, and waits until it takes effect.
-async fn abandon(buyer: &mut Buyer<'_>, check: &'static str, opening: &ChannelState) -> Step {
+async fn abandon(buyer: &mut Buyer<'_>, check: CheckId, opening: &ChannelState) -> Step {
     let (session, wait) = (buyer.session, opening.refund_waiting_period);
     let earned = buyer.buy(check, probe::CONTROL).await?.order.amount;
 
@@ -129,7 +135,7 @@ async fn abandon(buyer: &mut Buyer<'_>, check: &'static str, opening: &ChannelSt
     session.wait_for_ledger(started + wait).await
 }
 
-async fn after_close(buyer: &mut Buyer<'_>, check: &'static str) -> Step {
+async fn after_close(buyer: &mut Buyer<'_>, check: CheckId) -> Step {
     buyer.read_state(check).await?;
     let order = buyer.order(check, probe::AFTERWARDS).await?;
     buyer.tempt(order).await

@@ -17,11 +17,21 @@ use crate::halt::{Halt, Step};
 use crate::mpp::{self, Challenges};
 use crate::session::{Probe, Session};
 use buyer::{Buyer, read_state};
+use counterfoil_checks::{CheckId, id};
 
 /// The checks that sign vouchers, or that MPP-56 follows.
-const PAYING: [&str; 11] = [
-    "MPP-11", "MPP-12", "MPP-13", "MPP-14", "MPP-26", "MPP-51", "MPP-52", "MPP-53", "MPP-54",
-    "MPP-55", "MPP-57",
+const PAYING: [CheckId; 11] = [
+    id::MPP_11,
+    id::MPP_12,
+    id::MPP_13,
+    id::MPP_14,
+    id::MPP_26,
+    id::MPP_51,
+    id::MPP_52,
+    id::MPP_53,
+    id::MPP_54,
+    id::MPP_55,
+    id::MPP_57,
 ];
 
 pub(crate) async fn probe(session: &Session<'_>) {
@@ -31,8 +41,8 @@ pub(crate) async fn probe(session: &Session<'_>) {
         let terms = mpp::chosen_in(session, &opening)
             .and_then(|it| terms_of(&it))
             .ok()?;
-        let state = session.probe("MPP-10", inspect(session, &terms)).await?;
-        PAYING.iter().find(|check| session.awaits(check))?;
+        let state = session.probe(id::MPP_10, inspect(session, &terms)).await?;
+        PAYING.into_iter().find(|check| session.awaits(*check))?;
         let buyer = async {
             session.admit(&state.token, terms.price).await?;
             session.open_range().await?;
@@ -62,10 +72,10 @@ pub(crate) async fn price(session: &Session<'_>) -> Step<Option<(i128, String)>>
 
 async fn inspect(session: &Session<'_>, terms: &Terms) -> Step<ChannelState> {
     if let Some(key) = &session.config.keys.commitment {
-        let probe = Probe::new("MPP-10", probe::KEY);
+        let probe = Probe::new(id::MPP_10, probe::KEY);
         session.record_reading(probe, &hex::encode(key.public_key()));
     }
-    read_state(session, "MPP-10", &terms.channel).await
+    read_state(session, id::MPP_10, &terms.channel).await
 }
 
 fn terms_of(challenge: &Challenge) -> Step<Terms> {

@@ -6,33 +6,42 @@ use super::buyer::{Buyer, Order, Purchase};
 use crate::halt::Step;
 use crate::mpp::alter::{invent_id, other_body, put_off, set_amount};
 use crate::session::{Answer, Probe};
+use counterfoil_checks::CheckId;
+use counterfoil_checks::id;
 
 pub(super) async fn probe(buyer: &mut Buyer<'_>) {
     let session = buyer.session;
-    if let Some(first) = session.probe("MPP-51", two_vouchers(buyer, "MPP-51")).await {
+    if let Some(first) = session
+        .probe(id::MPP_51, two_vouchers(buyer, id::MPP_51))
+        .await
+    {
         session
-            .probe("MPP-26", altered(buyer, "MPP-26", &first.order))
+            .probe(id::MPP_26, altered(buyer, id::MPP_26, &first.order))
             .await;
     }
-    session.probe("MPP-11", out_of_order(buyer, "MPP-11")).await;
     session
-        .probe("MPP-12", used_challenge(buyer, "MPP-12"))
+        .probe(id::MPP_11, out_of_order(buyer, id::MPP_11))
         .await;
     session
-        .probe("MPP-14", old_commitment(buyer, "MPP-14"))
+        .probe(id::MPP_12, used_challenge(buyer, id::MPP_12))
         .await;
-    session.probe("MPP-52", forgeries(buyer, "MPP-52")).await;
-    session.probe("MPP-54", race(buyer, "MPP-54")).await;
+    session
+        .probe(id::MPP_14, old_commitment(buyer, id::MPP_14))
+        .await;
+    session
+        .probe(id::MPP_52, forgeries(buyer, id::MPP_52))
+        .await;
+    session.probe(id::MPP_54, race(buyer, id::MPP_54)).await;
 }
 
 /// Returns the first.
-pub(super) async fn two_vouchers(buyer: &mut Buyer<'_>, check: &'static str) -> Step<Purchase> {
+pub(super) async fn two_vouchers(buyer: &mut Buyer<'_>, check: CheckId) -> Step<Purchase> {
     let first = buyer.buy(check, probe::CONTROL).await?;
     buyer.buy(check, probe::NEXT).await?;
     Ok(first)
 }
 
-async fn out_of_order(buyer: &mut Buyer<'_>, check: &'static str) -> Step {
+async fn out_of_order(buyer: &mut Buyer<'_>, check: CheckId) -> Step {
     let control = buyer.buy(check, probe::CONTROL).await?.order;
     let order = buyer.order(check, probe::SAME_TOTAL).await?;
     buyer
@@ -53,7 +62,7 @@ async fn out_of_order(buyer: &mut Buyer<'_>, check: &'static str) -> Step {
     Ok(())
 }
 
-async fn used_challenge(buyer: &mut Buyer<'_>, check: &'static str) -> Step {
+async fn used_challenge(buyer: &mut Buyer<'_>, check: CheckId) -> Step {
     let Purchase { order, voucher } = buyer.buy(check, probe::CONTROL).await?;
     let replay = Probe::new(check, probe::REPLAY);
     buyer
@@ -70,14 +79,14 @@ async fn used_challenge(buyer: &mut Buyer<'_>, check: &'static str) -> Step {
         .await
 }
 
-async fn old_commitment(buyer: &mut Buyer<'_>, check: &'static str) -> Step {
+async fn old_commitment(buyer: &mut Buyer<'_>, check: CheckId) -> Step {
     let amount = buyer.buy(check, probe::CONTROL).await?.order.amount;
     let fresh = buyer.order(check, probe::OLD_COMMITMENT).await?;
     // Ed25519 is deterministic, so this is the very signature that was accepted.
     buyer.tempt(Order { amount, ..fresh }).await
 }
 
-async fn forgeries(buyer: &mut Buyer<'_>, check: &'static str) -> Step {
+async fn forgeries(buyer: &mut Buyer<'_>, check: CheckId) -> Step {
     buyer.buy(check, probe::CONTROL).await?;
     for forgery in Forgery::ALL {
         let order = buyer.order(check, forgery.probe()).await?;
@@ -91,7 +100,7 @@ async fn forgeries(buyer: &mut Buyer<'_>, check: &'static str) -> Step {
     Ok(())
 }
 
-async fn altered(buyer: &mut Buyer<'_>, check: &'static str, issued: &Order) -> Step {
+async fn altered(buyer: &mut Buyer<'_>, check: CheckId, issued: &Order) -> Step {
     if issued.price > 1 {
         let mut order = buyer.order(check, probe::LOWER_PRICE).await?;
         let lower = (order.price / 2).max(1);
@@ -115,7 +124,7 @@ async fn altered(buyer: &mut Buyer<'_>, check: &'static str, issued: &Order) -> 
     Ok(())
 }
 
-async fn race(buyer: &mut Buyer<'_>, check: &'static str) -> Step {
+async fn race(buyer: &mut Buyer<'_>, check: CheckId) -> Step {
     buyer.buy(check, probe::CONTROL).await?;
     let mut orders = Vec::new();
     for _ in 0..buyer.session.race_width() {

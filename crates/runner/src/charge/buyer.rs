@@ -22,6 +22,7 @@ use stellar_xdr::{
 use crate::halt::{Halt, Step};
 use crate::mpp::{Challenges, presenting};
 use crate::session::{Answer, Draft, INCLUSION_FEE, Outgoing, Probe, Session, Signed};
+use counterfoil_checks::CheckId;
 
 /// How long a challenge with no `expires` is taken to last (Stellar charge §6).
 pub(super) const DEFAULT_EXPIRY: TimeDelta = TimeDelta::minutes(5);
@@ -148,7 +149,7 @@ impl<'a> Buyer<'a> {
     }
 
     /// A challenge that no other probe has.
-    pub(super) async fn quote(&self, check: &'static str) -> Step<Quote> {
+    pub(super) async fn quote(&self, check: CheckId) -> Step<Quote> {
         let (answer, _) = self.challenges.fresh(check).await?;
         let quote = Quote::read(self.session, answer)?;
         if quote.offer.terms.currency != self.offer.terms.currency {
@@ -161,7 +162,7 @@ impl<'a> Buyer<'a> {
     }
 
     /// A valid order under a fresh challenge.
-    pub(super) async fn order(&self, check: &'static str, label: &'static str) -> Step<Order> {
+    pub(super) async fn order(&self, check: CheckId, label: &'static str) -> Step<Order> {
         self.order_under(Probe::new(check, label), self.quote(check).await?)
     }
 

@@ -10,6 +10,7 @@ use super::buyer::{Buyer, DEFAULT_EXPIRY, Order, Prepared, Quote};
 use crate::halt::{Halt, Step};
 use crate::mpp::alter;
 use crate::session::{Answer, Probe};
+use counterfoil_checks::id;
 
 /// The furthest that the seller's clock may be ahead before waiting for it is given up.
 const MAX_SKEW: TimeDelta = TimeDelta::minutes(1);
@@ -48,8 +49,10 @@ pub(super) async fn expired(buyer: &Buyer<'_>, opening: &Answer) -> Step {
         sleep(left).await;
     }
     let answer = opening.clone();
-    let mut order =
-        buyer.order_under(Probe::new("MPP-27", probe::STALE), Quote { answer, offer })?;
+    let mut order = buyer.order_under(
+        Probe::new(id::MPP_27, probe::STALE),
+        Quote { answer, offer },
+    )?;
     order.max_time = Some(Utc::now() + DEFAULT_EXPIRY);
     buyer.send_bad(&buyer.sign(order).await?).await
 }
@@ -59,7 +62,7 @@ async fn under(
     label: &'static str,
     change: fn(&mut Order),
 ) -> Step<Option<Prepared>> {
-    let mut order = buyer.order("MPP-26", label).await?;
+    let mut order = buyer.order(id::MPP_26, label).await?;
     change(&mut order);
     buyer.sign(order).await.map(Some)
 }

@@ -10,6 +10,7 @@ use futures::future::{BoxFuture, join_all};
 use super::buyer::{Buyer, Prepared, Quote};
 use crate::halt::{Halt, Step};
 use crate::session::{Answer, Outgoing};
+use counterfoil_checks::CheckId;
 
 /// A valid payment, and the last quote and answer that it met.
 pub(super) struct Purchase {
@@ -42,7 +43,7 @@ impl Prepared {
 
 impl Buyer<'_> {
     /// Makes one valid payment, as the challenge asks.
-    pub(super) async fn buy(&self, check: &'static str) -> Step<Purchase> {
+    pub(super) async fn buy(&self, check: CheckId) -> Step<Purchase> {
         let prepared = self.sign(self.order(check, probe::VALID).await?).await?;
         self.submit_if_pushed(&prepared).await?;
         self.deliver(prepared).await

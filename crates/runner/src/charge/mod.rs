@@ -25,6 +25,7 @@ use crate::halt::{Halt, Step};
 use crate::mpp::{self, Challenges};
 use crate::session::Session;
 use buyer::{Buyer, Quote};
+use counterfoil_checks::id;
 use delivery::Purchase;
 
 pub(crate) async fn probe(session: &Session<'_>) {
@@ -32,7 +33,7 @@ pub(crate) async fn probe(session: &Session<'_>) {
     let challenges = Challenges::new(session, &opening);
     let preparation = async {
         let quote = Quote::read(session, opening.clone()).ok();
-        let quote = quote.filter(|_| session.awaits("MPP-01"))?;
+        let quote = quote.filter(|_| session.awaits(id::MPP_01))?;
         let helpers = session.attempt(WHOLE_RUN, prepare(session, &quote).await)?;
         Some((quote, helpers))
     };
@@ -49,23 +50,25 @@ pub(crate) async fn probe(session: &Session<'_>) {
     }
     let mut buyer = Buyer::new(session, &challenges, &quote);
     session.stage("paying");
-    let Some(first) = session.probe("MPP-01", first_purchase(&mut buyer)).await else {
+    let Some(first) = session.probe(id::MPP_01, first_purchase(&mut buyer)).await else {
         return;
     };
     let buyer = &buyer;
     session.stage("sending bad payments");
     session
-        .probe("MPP-31", repeats::reused(buyer, &first))
+        .probe(id::MPP_31, repeats::reused(buyer, &first))
         .await;
-    session.probe("MPP-26", challenges::altered(buyer)).await;
+    session.probe(id::MPP_26, challenges::altered(buyer)).await;
     refusals::probe(buyer, &helpers).await;
-    session.probe("MPP-36", sponsor::probe(buyer, &first)).await;
+    session
+        .probe(id::MPP_36, sponsor::probe(buyer, &first))
+        .await;
     session.stage("repeating and racing payments");
     push::probe(buyer, &first, &helpers.bystander).await;
-    session.probe("MPP-29", buyer.buy("MPP-29")).await;
-    session.probe("MPP-32", repeats::raced(buyer)).await;
+    session.probe(id::MPP_29, buyer.buy(id::MPP_29)).await;
+    session.probe(id::MPP_32, repeats::raced(buyer)).await;
     session
-        .probe("MPP-27", challenges::expired(buyer, &opening))
+        .probe(id::MPP_27, challenges::expired(buyer, &opening))
         .await;
 }
 
@@ -96,10 +99,10 @@ async fn prepare(session: &Session<'_>, quote: &Quote) -> Step<Helpers> {
         penniless: Err(Halt::Answered),
     };
     let (pulls, pushes) = (*flow != Flow::Push, terms.details.push_type().is_some());
-    if (pulls && session.plans("MPP-33")) || (pushes && session.plans("MPP-37")) {
+    if (pulls && session.plans(id::MPP_33)) || (pushes && session.plans(id::MPP_37)) {
         helpers.bystander = session.prepare_helper("bystander", token, 0).await;
     }
-    if pulls && session.plans("MPP-34") && token.to_string() != session.network().xlm() {
+    if pulls && session.plans(id::MPP_34) && token.to_string() != session.network().xlm() {
         helpers.penniless = session.prepare_helper("penniless", token, 0).await;
     }
     Ok(helpers)
@@ -119,14 +122,14 @@ async fn require_payable(session: &Session<'_>, terms: &ChargeTerms) -> Step {
 /// only be slow, so one more gets as long as the challenge allows.
 async fn first_purchase(buyer: &mut Buyer<'_>) -> Step<Purchase> {
     let session = buyer.session;
-    let first = buyer.buy("MPP-01").await?;
+    let first = buyer.buy(id::MPP_01).await?;
     if first.answer.served() || first.answer.result.is_err() {
         return Ok(first);
     }
     match session.longer_lifetime(buyer.window, buyer.lifetime) {
         Some(longer) if !session.resolve(&first.prepared.payment).await? => {
             buyer.lifetime = longer;
-            buyer.buy("MPP-01").await
+            buyer.buy(id::MPP_01).await
         }
         _ => Ok(first),
     }

@@ -8,15 +8,17 @@ use super::buyer::{Buyer, Order, Prepared};
 use super::delivery::Purchase;
 use crate::halt::{Halt, Step};
 use crate::session::{Answer, Outgoing, Probe};
+use counterfoil_checks::CheckId;
+use counterfoil_checks::id;
 
 pub(super) async fn probe(buyer: &Buyer<'_>, first: &Purchase, bystander: &Step<Keypair>) {
     let session = buyer.session;
-    let Some(pushed) = session.probe("MPP-37", control(buyer)).await else {
+    let Some(pushed) = session.probe(id::MPP_37, control(buyer)).await else {
         return;
     };
     let reuses = reused(buyer, &pushed.prepared, &first.prepared);
-    session.probe("MPP-38", reuses).await;
-    session.probe("MPP-37", unpaid(buyer, bystander)).await;
+    session.probe(id::MPP_38, reuses).await;
+    session.probe(id::MPP_37, unpaid(buyer, bystander)).await;
 }
 
 /// A valid push. A stranger tries its hash first, while nothing but the signature is wrong with that.
@@ -57,15 +59,15 @@ async fn reused(buyer: &Buyer<'_>, pushed: &Prepared, first: &Prepared) -> Step 
         hashes.push((probe::PULLED_HASH, first, first.hash()));
     }
     for (label, prepared, hash) in hashes {
-        let request = presenting(buyer, "MPP-38", &hash, &prepared.order.signer).await?;
-        let (probe, payment) = (Probe::new("MPP-38", label), &prepared.payment);
+        let request = presenting(buyer, id::MPP_38, &hash, &prepared.order.signer).await?;
+        let (probe, payment) = (Probe::new(id::MPP_38, label), &prepared.payment);
         buyer.session.send(probe, request, payment).await?;
     }
     Ok(())
 }
 
 async fn order(buyer: &Buyer<'_>, label: &'static str) -> Step<Order> {
-    let mut order = buyer.order("MPP-37", label).await?;
+    let mut order = buyer.order(id::MPP_37, label).await?;
     order.quote.push_type()?;
     order.flow = Flow::Push;
     Ok(order)
@@ -78,17 +80,17 @@ async fn claim(
     hash: &str,
     signer: &Keypair,
 ) -> Step<Answer> {
-    let request = presenting(buyer, "MPP-37", hash, signer).await?;
+    let request = presenting(buyer, id::MPP_37, hash, signer).await?;
     Ok(buyer
         .session
-        .claim(Probe::new("MPP-37", label), request)
+        .claim(Probe::new(id::MPP_37, label), request)
         .await)
 }
 
 /// A request that presents a hash in the payer's name, under a new challenge.
 async fn presenting(
     buyer: &Buyer<'_>,
-    check: &'static str,
+    check: CheckId,
     hash: &str,
     signer: &Keypair,
 ) -> Step<Outgoing> {

@@ -14,6 +14,7 @@ use crate::session::Probe;
 use crate::tamper::{
     EXPIRED_BY, NO_OTHER_TOKEN, flip_entry_signature, flip_envelope_signature, in_other_token,
 };
+use counterfoil_checks::id;
 
 /// How many ledgers past its challenge the authorization of MPP-35 lives.
 const TOO_LATE_BY: u32 = 100;
@@ -37,22 +38,22 @@ pub(super) async fn probe(buyer: &Buyer<'_>, helpers: &Helpers) {
         long_lived.push(unbounded(buyer).boxed());
     }
     for (check, payments) in [
-        ("MPP-33", wrong_transfers),
-        ("MPP-34", bad_payments),
-        ("MPP-35", long_lived),
+        (id::MPP_33, wrong_transfers),
+        (id::MPP_34, bad_payments),
+        (id::MPP_35, long_lived),
     ] {
         buyer.session.probe(check, buyer.send_all(payments)).await;
     }
 }
 
 async fn half(buyer: &Buyer<'_>) -> Step<Option<Prepared>> {
-    let mut order = buyer.order("MPP-33", probe::HALF).await?;
+    let mut order = buyer.order(id::MPP_33, probe::HALF).await?;
     order.transfer.amount /= 2;
     buyer.sign(order).await.map(Some)
 }
 
 async fn excess(buyer: &Buyer<'_>) -> Step<Option<Prepared>> {
-    let mut order = buyer.order("MPP-33", probe::EXCESS).await?;
+    let mut order = buyer.order(id::MPP_33, probe::EXCESS).await?;
     order.transfer.amount = order.transfer.amount.saturating_add(1);
     if !buyer.session.affords(order.transfer.amount) {
         return untried(buyer, order.probe, "it is above --max-payment");
@@ -62,13 +63,13 @@ async fn excess(buyer: &Buyer<'_>) -> Step<Option<Prepared>> {
 
 async fn misdirected(buyer: &Buyer<'_>, bystander: &Step<Keypair>) -> Step<Option<Prepared>> {
     let bystander = bystander.clone()?;
-    let mut order = buyer.order("MPP-33", probe::OTHER_RECIPIENT).await?;
+    let mut order = buyer.order(id::MPP_33, probe::OTHER_RECIPIENT).await?;
     order.transfer.to = bystander.sc_address();
     buyer.sign(order).await.map(Some)
 }
 
 async fn other_token(buyer: &Buyer<'_>) -> Step<Option<Prepared>> {
-    let mut order = buyer.order("MPP-33", probe::OTHER_TOKEN).await?;
+    let mut order = buyer.order(id::MPP_33, probe::OTHER_TOKEN).await?;
     match in_other_token(buyer.session, &order.transfer).await? {
         Some(transfer) => order.transfer = transfer,
         None => return untried(buyer, order.probe, NO_OTHER_TOKEN),
@@ -78,7 +79,7 @@ async fn other_token(buyer: &Buyer<'_>) -> Step<Option<Prepared>> {
 
 /// The second operation does nothing, whichever account it runs on.
 async fn two_operations(buyer: &Buyer<'_>) -> Step<Option<Prepared>> {
-    let order = buyer.order("MPP-33", probe::TWO_OPERATIONS).await?;
+    let order = buyer.order(id::MPP_33, probe::TWO_OPERATIONS).await?;
     let price = order.transfer.amount;
     let authorized = buyer.authorize(order, price).await?;
     let mut transaction = buyer.simulated(&authorized).await?;
@@ -97,7 +98,7 @@ async fn two_operations(buyer: &Buyer<'_>) -> Step<Option<Prepared>> {
 
 /// Spoils the signature that the flow rests on. Only submitting shows up an envelope's.
 async fn corrupted(buyer: &Buyer<'_>) -> Step<Option<Prepared>> {
-    let order = buyer.order("MPP-34", probe::CORRUPTED).await?;
+    let order = buyer.order(id::MPP_34, probe::CORRUPTED).await?;
     // One flipped byte can be repaired by trial, so the whole price is at risk.
     let (price, network) = (order.transfer.amount, buyer.session.network());
     let mut authorized = buyer.authorize(order, price).await?;
@@ -113,7 +114,7 @@ async fn corrupted(buyer: &Buyer<'_>) -> Step<Option<Prepared>> {
 
 /// It is worth nothing on pubnet either: a contract's address holds on one network only.
 async fn other_network(buyer: &Buyer<'_>) -> Step<Option<Prepared>> {
-    let order = buyer.order("MPP-34", probe::OTHER_NETWORK).await?;
+    let order = buyer.order(id::MPP_34, probe::OTHER_NETWORK).await?;
     let mut authorized = buyer.authorize(order, 0).await?;
     let expiry = authorized.draft.ledger + authorized.order.lifetime;
     authorized.sign_again(expiry, Network::Pubnet);
@@ -121,7 +122,7 @@ async fn other_network(buyer: &Buyer<'_>) -> Step<Option<Prepared>> {
 }
 
 async fn expired(buyer: &Buyer<'_>) -> Step<Option<Prepared>> {
-    let mut order = buyer.order("MPP-34", probe::EXPIRED).await?;
+    let mut order = buyer.order(id::MPP_34, probe::EXPIRED).await?;
     order.max_time = Some(Utc::now() - TimeDelta::minutes(1));
     let mut authorized = buyer.authorize(order, 0).await?;
     let network = buyer.session.network();
@@ -132,11 +133,11 @@ async fn expired(buyer: &Buyer<'_>) -> Step<Option<Prepared>> {
 async fn no_balance(buyer: &Buyer<'_>, penniless: &Step<Keypair>) -> Step<Option<Prepared>> {
     let network = buyer.session.network();
     if buyer.offer.terms.currency.to_string() == network.xlm() {
-        let probe = Probe::new("MPP-34", probe::NO_BALANCE);
+        let probe = Probe::new(id::MPP_34, probe::NO_BALANCE);
         return untried(buyer, probe, "every account holds XLM");
     }
     let penniless = penniless.clone()?;
-    let mut order = buyer.order("MPP-34", probe::NO_BALANCE).await?;
+    let mut order = buyer.order(id::MPP_34, probe::NO_BALANCE).await?;
     order.transfer.from = penniless.sc_address();
     order.signer = penniless;
     let authorized = buyer.authorize(order, 0).await?;
@@ -144,7 +145,7 @@ async fn no_balance(buyer: &Buyer<'_>, penniless: &Step<Keypair>) -> Step<Option
 }
 
 async fn too_late(buyer: &Buyer<'_>) -> Step<Option<Prepared>> {
-    let mut order = buyer.order("MPP-35", probe::TOO_LATE).await?;
+    let mut order = buyer.order(id::MPP_35, probe::TOO_LATE).await?;
     match order.flow {
         Flow::Sponsored => order.lifetime = buyer.window.saturating_add(TOO_LATE_BY),
         _ => order.max_time = order.max_time.map(|it| it + TimeDelta::hours(1)),
@@ -153,7 +154,7 @@ async fn too_late(buyer: &Buyer<'_>) -> Step<Option<Prepared>> {
 }
 
 async fn unbounded(buyer: &Buyer<'_>) -> Step<Option<Prepared>> {
-    let mut order = buyer.order("MPP-35", probe::UNBOUNDED).await?;
+    let mut order = buyer.order(id::MPP_35, probe::UNBOUNDED).await?;
     order.max_time = None;
     buyer.sign(order).await.map(Some)
 }

@@ -6,12 +6,13 @@ use super::buyer::Buyer;
 use super::delivery::Purchase;
 use crate::halt::Step;
 use crate::session::Probe;
+use counterfoil_checks::id;
 
 pub(super) async fn reused(buyer: &Buyer<'_>, first: &Purchase) -> Step {
     let (session, prepared) = (buyer.session, &first.prepared);
-    let probe = |label| Probe::new("MPP-31", label);
+    let probe = |label| Probe::new(id::MPP_31, label);
     let replay = first.answer.request.clone();
-    let moved = prepared.under(&buyer.quote("MPP-31").await?)?;
+    let moved = prepared.under(&buyer.quote(id::MPP_31).await?)?;
     for (label, request) in [(probe::REPLAY, replay), (probe::USED_PAYMENT, moved)] {
         let payment = &prepared.payment;
         session.send(probe(label), request, payment).await?;
@@ -31,11 +32,11 @@ pub(super) async fn raced(buyer: &Buyer<'_>) -> Step {
 async fn race(buyer: &Buyer<'_>, label: &'static str) -> Step {
     let session = buyer.session;
     // The payment answers the first challenge, so it outlives none of the later ones.
-    let order = buyer.order("MPP-32", label).await?;
+    let order = buyer.order(id::MPP_32, label).await?;
     let mut quotes = vec![order.quote.clone(); session.race_width()];
     if label == probe::ONE_PAYMENT {
         for quote in &mut quotes[1..] {
-            *quote = buyer.quote("MPP-32").await?;
+            *quote = buyer.quote(id::MPP_32).await?;
         }
     }
     let prepared = buyer.sign(order).await?;

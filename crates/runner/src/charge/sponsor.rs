@@ -10,8 +10,10 @@ use super::buyer::{Authorized, Buyer, Prepared};
 use super::delivery::Purchase;
 use crate::halt::{Halt, Step};
 use crate::session::Probe;
+use counterfoil_checks::CheckId;
+use counterfoil_checks::id;
 
-const CHECK: &str = "MPP-36";
+const CHECK: CheckId = id::MPP_36;
 
 pub(super) async fn probe(buyer: &Buyer<'_>, first: &Purchase) -> Step {
     let (sponsor, hash) = buyer

@@ -23,6 +23,7 @@ use url::Url;
 
 use crate::halt::{Halt, Step};
 use crate::session::{Outgoing, Probe, Session};
+use counterfoil_checks::id;
 use trader::{Trader, recorded};
 
 /// 0.01 of a token with the usual decimals.
@@ -45,8 +46,8 @@ pub(crate) async fn probe(session: &Session<'_>) {
     let Some(listing) = session.with_record(listing) else {
         return;
     };
-    session.probe("FAC-13", junk(session, &listing)).await;
-    if !session.awaits("FAC-02") {
+    session.probe(id::FAC_13, junk(session, &listing)).await;
+    if !session.awaits(id::FAC_02) {
         return;
     }
     let trader = Trader::prepare(session, opening, &listing).await;
@@ -54,7 +55,7 @@ pub(crate) async fn probe(session: &Session<'_>) {
         return;
     };
     session.stage("verifying a valid payment");
-    session.probe("FAC-02", verify_twice(&trader)).await;
+    session.probe(id::FAC_02, verify_twice(&trader)).await;
     session.stage("verifying bad payments");
     let answering = verify_flawed(&mut trader, &listing).await;
     if session.attempt(WHOLE_RUN, answering).is_some() {
@@ -82,14 +83,14 @@ async fn junk(session: &Session<'_>, listing: &Listing) -> Step {
     message.payment_payload.payload["transaction"] = STANDARD.encode("not a transaction").into();
     let sends = [Endpoint::Verify, Endpoint::Settle].map(|endpoint| {
         let request = post(session, endpoint, &message);
-        session.ask(Probe::new("FAC-13", probe::JUNK), request)
+        session.ask(Probe::new(id::FAC_13, probe::JUNK), request)
     });
     join_all(sends).await;
     Ok(())
 }
 
 async fn verify_twice(trader: &Trader<'_>) -> Step {
-    let valid = trader.valid(Probe::new("FAC-02", probe::VALID)).await?;
+    let valid = trader.valid(Probe::new(id::FAC_02, probe::VALID)).await?;
     let (mut decisions, mut errors) = (0, 0);
     while decisions < 2 && errors < MAX_INTERNAL_ERRORS {
         let answer = trader.offer(Endpoint::Verify, &valid).await?;
@@ -167,7 +168,7 @@ fn message(terms: Requirements, envelope: &TransactionEnvelope) -> FacilitatorRe
 
 fn supported(session: &Session<'_>) -> (Probe, Outgoing) {
     let request = request(session, "GET", SUPPORTED, None);
-    (Probe::new("FAC-01", probe::SUPPORTED), request)
+    (Probe::new(id::FAC_01, probe::SUPPORTED), request)
 }
 
 fn post(session: &Session<'_>, endpoint: Endpoint, message: &FacilitatorRequest) -> Outgoing {

@@ -9,6 +9,7 @@ use super::post;
 use super::trader::{Prepared, Trader, recorded};
 use crate::halt::Step;
 use crate::session::{Probe, Session};
+use counterfoil_checks::id;
 
 /// How often one valid payment is sent while `/settle` refuses it.
 const TRIES: usize = 3;
@@ -16,20 +17,22 @@ const TRIES: usize = 3;
 pub(super) async fn probe(trader: &mut Trader<'_>) {
     let session = trader.session;
     session.stage("settling a valid payment");
-    let Some(tries) = session.probe("FAC-03", first_settlement(trader)).await else {
+    let Some(tries) = session.probe(id::FAC_03, first_settlement(trader)).await else {
         return;
     };
     session.stage("settling bad payments");
     // A refusal can be chance, so each goes once more than the valid payment had to.
-    session.probe("FAC-11", unverified(trader, tries + 1)).await;
+    session
+        .probe(id::FAC_11, unverified(trader, tries + 1))
+        .await;
     session.stage("racing a payment");
-    session.probe("FAC-12", raced(trader)).await;
+    session.probe(id::FAC_12, raced(trader)).await;
 }
 
 /// Settles a payment with a short lifetime. If that one dies, the facilitator may only be slow,
 /// so one more gets as long as the terms allow. Returns how often the last was sent.
 async fn first_settlement(trader: &mut Trader<'_>) -> Step<usize> {
-    let (session, probe) = (trader.session, Probe::new("FAC-03", probe::VALID));
+    let (session, probe) = (trader.session, Probe::new(id::FAC_03, probe::VALID));
     let first = trader.valid(probe).await?;
     let (tries, landed) = deliver(session, &first).await?;
     if landed {
@@ -63,7 +66,7 @@ async fn deliver(session: &Session<'_>, valid: &Prepared) -> Step<(usize, bool)>
 }
 
 async fn unverified(trader: &mut Trader<'_>, tries: usize) -> Step {
-    let probe = |label| Probe::new("FAC-11", label);
+    let probe = |label| Probe::new(id::FAC_11, label);
     let price = trader.transfer.amount;
 
     let half = Transfer {
@@ -99,13 +102,13 @@ async fn insist(trader: &mut Trader<'_>, bad: &Prepared, tries: usize) -> Step {
 
 async fn raced(trader: &Trader<'_>) -> Step {
     let session = trader.session;
-    let valid = trader.valid(Probe::new("FAC-12", probe::VALID)).await?;
+    let valid = trader.valid(Probe::new(id::FAC_12, probe::VALID)).await?;
     let request = post(session, Endpoint::Settle, &valid.message);
     let entry = (valid.probe, request, &valid.payment);
     session.race(vec![entry; session.race_width()]).await?;
     session.let_land(&valid.payment).await?;
     let again = Prepared {
-        probe: Probe::new("FAC-12", probe::AGAIN),
+        probe: Probe::new(id::FAC_12, probe::AGAIN),
         ..valid
     };
     trader.offer(Endpoint::Settle, &again).await.map(drop)

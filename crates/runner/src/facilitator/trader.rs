@@ -11,6 +11,7 @@ use super::{message, own_price, post, terms};
 use crate::halt::{Halt, Step};
 use crate::session::{Answer, Draft, Probe, Session, Signed};
 use crate::x402::envelope_under;
+use counterfoil_checks::id;
 
 /// A correct facilitator settles two payments, and a third price must be left to verify against.
 const PRICES_HELD: i128 = 3;
@@ -64,9 +65,9 @@ impl<'a> Trader<'a> {
         // Preparing a helper takes back what earlier runs paid it, so funds are counted after.
         let payee = session.prepare_helper(PAYEE, &token, 0).await?;
         let mut bystander = Err(Halt::Answered);
-        if ["FAC-06", "FAC-10", "FAC-11"]
+        if [id::FAC_06, id::FAC_10, id::FAC_11]
             .iter()
-            .any(|it| session.plans(it))
+            .any(|it| session.plans(*it))
         {
             bystander = session.prepare_helper("bystander", &token, 0).await;
         }
@@ -161,7 +162,7 @@ impl<'a> Trader<'a> {
         let witness = match self.witness.take() {
             Some(known) if ledger + 2 < known.1 + self.lifetime => known,
             _ => {
-                let probe = Probe::new("FAC-02", probe::STILL_UP);
+                let probe = Probe::new(id::FAC_02, probe::STILL_UP);
                 (self.valid(probe).await?, ledger)
             }
         };

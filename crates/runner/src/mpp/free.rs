@@ -13,18 +13,19 @@ use tokio::time::sleep;
 use super::{Challenges, chosen_in, presenting};
 use crate::halt::Step;
 use crate::session::{Answer, Probe, Session};
+use counterfoil_checks::id;
 
 /// Makes the probes of MPP-24 and MPP-25.
 pub(crate) async fn probe(challenges: &Challenges<'_>, opening: &Answer) {
     let session = challenges.session;
     tokio::join!(
-        session.probe("MPP-24", unique(session, opening)),
-        session.probe("MPP-25", malformed(challenges, opening)),
+        session.probe(id::MPP_24, unique(session, opening)),
+        session.probe(id::MPP_25, malformed(challenges, opening)),
     );
 }
 
 async fn unique(session: &Session<'_>, opening: &Answer) -> Step {
-    let ask = |label| session.ask(Probe::new("MPP-24", label), opening.request.clone());
+    let ask = |label| session.ask(Probe::new(id::MPP_24, label), opening.request.clone());
     join_all((0..probe::TOGETHER_COUNT).map(|_| ask(probe::TOGETHER))).await;
     let [earlier, later] = probe::APART;
     ask(earlier).await;
@@ -50,14 +51,14 @@ async fn malformed(challenges: &Challenges<'_>, opening: &Answer) -> Step {
         requests.push((label, request));
     }
     if offered.is_some() {
-        let (answer, challenge) = challenges.fresh("MPP-25").await?;
+        let (answer, challenge) = challenges.fresh(id::MPP_25).await?;
         let payload = json!({"type": "counterfoil-unknown", "action": "counterfoil-unknown"});
         let credential = Credential::new(challenge.clone(), &payload, None);
         let request = presenting(&answer, &challenge, credential.to_header())?;
         requests.push((probe::UNKNOWN_PAYLOAD, request));
     }
     session
-        .ask_malformed("MPP-25", &opening.request, requests)
+        .ask_malformed(id::MPP_25, &opening.request, requests)
         .await;
     Ok(())
 }

@@ -15,6 +15,8 @@ pub(crate) use free::probe as free_probes;
 
 use crate::halt::{Halt, Step};
 use crate::session::{Answer, Outgoing, Probe, Session};
+use counterfoil_checks::CheckId;
+use counterfoil_checks::id;
 
 /// How often a challenge is asked for again when its id has been seen before.
 const FETCHES: usize = 3;
@@ -39,7 +41,7 @@ impl<'a> Challenges<'a> {
     }
 
     /// A 402 and its challenge. Older `mppx` repeats an id within a millisecond, hence the retry.
-    pub(crate) async fn fresh(&self, check: &'static str) -> Step<(Answer, Challenge)> {
+    pub(crate) async fn fresh(&self, check: CheckId) -> Step<(Answer, Challenge)> {
         let mut fetches = 1;
         loop {
             let answer = self.session.challenge(check, self.request.clone()).await?;
@@ -62,7 +64,7 @@ pub(crate) async fn opening(session: &Session<'_>) -> Answer {
 
 /// The label of the run's first probe.
 pub(crate) fn unpaid() -> Probe {
-    Probe::new("MPP-20", probe::UNPAID)
+    Probe::new(id::MPP_20, probe::UNPAID)
 }
 
 /// The challenge that this run answers in a 402.

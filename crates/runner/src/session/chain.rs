@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use chrono::{DateTime, TimeDelta, Utc};
-use counterfoil_checks::{Concern, Sweep, settlement};
+use counterfoil_checks::{Concern, Watchlist, settlement};
 use counterfoil_ledger::Ledger;
 use counterfoil_network::{Rpc, SandboxInfo, TESTNET_RPC_URL};
 use counterfoil_record::LedgerRange;
@@ -84,7 +84,7 @@ impl Session<'_> {
             last_closed_at: closed_at(&first),
         });
         state.empty_range = state.record.run.ledgers.clone();
-        state.sweep = Sweep::new(&state.record);
+        state.watchlist = Watchlist::new(&state.record);
         Ok(())
     }
 
@@ -232,7 +232,7 @@ impl Session<'_> {
         let ours = ledger
             .transactions
             .iter()
-            .filter(|it| state.sweep.concern(ledger.sequence, it) == Concern::Settlement);
+            .filter(|it| state.watchlist.concern(ledger.sequence, it) == Concern::Settlement);
         let ours: Option<Vec<_>> = ours
             .map(|it| settlement(it, ledger.sequence, ledger.hash))
             .collect();

@@ -10,6 +10,7 @@ use url::Url;
 
 use super::{Probe, Session, Signed, now};
 use crate::halt::{Halt, Step};
+use counterfoil_checks::CheckId;
 
 const MAX_REDIRECTS: usize = 5;
 const TRIES: u32 = 3;
@@ -124,7 +125,7 @@ impl Session<'_> {
     }
 
     /// A fresh 402 for one payment of a check. The payment goes to the answer's own `request`.
-    pub(crate) async fn challenge(&self, check: &'static str, request: Outgoing) -> Step<Answer> {
+    pub(crate) async fn challenge(&self, check: CheckId, request: Outgoing) -> Step<Answer> {
         let answer = self.fetch(Probe::new(check, CHALLENGE), request).await;
         match answer.status() {
             Some(402) => Ok(answer),
@@ -142,7 +143,7 @@ impl Session<'_> {
     /// alone, after `unpaid` has shown that the target is up.
     pub(crate) async fn ask_malformed(
         &self,
-        check: &'static str,
+        check: CheckId,
         unpaid: &Outgoing,
         requests: impl IntoIterator<Item = (&'static str, Outgoing)>,
     ) {
@@ -235,7 +236,7 @@ impl Session<'_> {
             let id = format!("e{}", exchanges.len() + 1);
             exchanges.push(Exchange {
                 id: id.clone(),
-                check: probe.check.to_owned(),
+                check: probe.check.to_string(),
                 probe: probe.label.to_owned(),
                 payment: payment.map(|it| it.id.clone()),
                 request: public,

@@ -21,7 +21,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use chrono::{DateTime, SubsecRound, Utc};
 use counterfoil_checks::{
-    Sweep, WHOLE_RUN, awaits_probe, judge, plan, plan_with_needs, tool, worst_case_prices,
+    WHOLE_RUN, Watchlist, awaits_probe, judge, plan, plan_with_needs, tool, worst_case_prices,
 };
 use counterfoil_record::{Account, LedgerRange, Obstacle, Reading, Record, Run, Status};
 use counterfoil_wire::stellar::{DECIMALS, Keypair, Network, random_bytes};
@@ -36,16 +36,17 @@ pub(crate) use payments::{Draft, Signed};
 use crate::halt::{Halt, Step};
 use crate::spend::in_cap_units;
 use crate::{Config, Forecast, InvalidConfig, Observer, Progress};
+use counterfoil_checks::CheckId;
 
 /// Which probe of which check a piece of evidence belongs to.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Probe {
-    pub(crate) check: &'static str,
+    pub(crate) check: CheckId,
     pub(crate) label: &'static str,
 }
 
 impl Probe {
-    pub(crate) fn new(check: &'static str, label: &'static str) -> Self {
+    pub(crate) fn new(check: CheckId, label: &'static str) -> Self {
         Self { check, label }
     }
 }
@@ -63,13 +64,13 @@ pub(crate) struct Session<'a> {
 /// What concurrent probes share. The lock is never held across an `await`.
 struct State {
     record: Record,
-    sweep: Sweep,
+    watchlist: Watchlist,
     /// The range as it was opened, to go back to when ledgers must be read again.
     empty_range: Option<LedgerRange>,
     newest_ledger: u32,
     /// Whether the record lists a payment that the observer has not stored.
     unsaved_payment: bool,
-    attempts: BTreeMap<&'static str, u32>,
+    attempts: BTreeMap<CheckId, u32>,
     helpers: Vec<Keypair>,
     decimals: u32,
     /// The longest that an ordinary payment of this run lives, in ledgers.
@@ -114,7 +115,7 @@ impl<'a> Session<'a> {
         };
         let state = State {
             record: Record::new(tool(), run),
-            sweep: Sweep::default(),
+            watchlist: Watchlist::default(),
             empty_range: None,
             newest_ledger: 0,
             unsaved_payment: false,
@@ -152,7 +153,7 @@ impl<'a> Session<'a> {
     /// Runs a check's probes if its judge is waiting for them, and records what stops them.
     pub(crate) async fn probe<T>(
         &self,
-        check: &'static str,
+        check: CheckId,
         probes: impl Future<Output = Step<T>>,
     ) -> Option<T> {
         if !self.awaits(check) {
@@ -164,19 +165,19 @@ impl<'a> Session<'a> {
     }
 
     /// Whether a check applies, and still lacks evidence.
-    pub(crate) fn awaits(&self, check: &str) -> bool {
+    pub(crate) fn awaits(&self, check: CheckId) -> bool {
         self.with_record(|record| awaits_probe(record, check))
     }
 
     /// Whether a check is selected, or a selected one builds on it.
-    pub(crate) fn plans(&self, check: &str) -> bool {
-        self.with_record(|record| plan_with_needs(&record.run).iter().any(|it| it.id == check))
+    pub(crate) fn plans(&self, check: CheckId) -> bool {
+        self.with_record(|record| plan_with_needs(record).iter().any(|it| it.id == check))
     }
 
     /// The value of a step, or else `None` with the obstacle recorded against a check.
-    pub(crate) fn attempt<T>(&self, check: &str, step: Step<T>) -> Option<T> {
+    pub(crate) fn attempt<T>(&self, check: CheckId, step: Step<T>) -> Option<T> {
         if let Err(Halt::Obstacle(kind, detail)) = &step {
-            let (check, detail) = (check.to_owned(), self.privacy.text(detail));
+            let (check, detail) = (check.to_string(), self.privacy.text(detail));
             self.state().record.obstacles.push(Obstacle {
                 check,
                 kind: *kind,
@@ -191,7 +192,7 @@ impl<'a> Session<'a> {
         let readings = &mut self.state().record.readings;
         readings.push(Reading {
             id: format!("r{}", readings.len() + 1),
-            check: probe.check.to_owned(),
+            check: probe.check.to_string(),
             probe: probe.label.to_owned(),
             value: serde_json::to_value(value).expect("a reading has a JSON form"),
         });
@@ -235,7 +236,7 @@ impl<'a> Session<'a> {
             None => Ok(()),
         });
         Forecast {
-            plan: self.with_record(|record| plan(&record.run)),
+            plan: self.with_record(plan),
             worst_case_prices: if self.config.options.read_only {
                 0
             } else {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use counterfoil_checks::{Sweep, nonce};
+use counterfoil_checks::{Watchlist, nonce};
 use counterfoil_record::{Instrument, Payment};
 use counterfoil_wire::authorization::{BASE_FEE, envelope, nonce_key, sign_entry, with_resources};
 use counterfoil_wire::stellar::{Keypair, Network, encode_xdr};
@@ -105,7 +105,7 @@ impl Session<'_> {
         *attempt += 1;
         let nonce = nonce(
             &state.record,
-            probe.check,
+            &probe.check,
             probe.label,
             *attempt,
             &challenge.id,
@@ -172,7 +172,7 @@ impl Session<'_> {
         let id = format!("p{}", index + 1);
         state.record.payments.push(Payment {
             id: id.clone(),
-            check: draft.probe.check.to_owned(),
+            check: draft.probe.check.to_string(),
             probe: draft.probe.label.to_owned(),
             attempt: draft.attempt,
             challenge: draft.challenge,
@@ -180,12 +180,12 @@ impl Session<'_> {
             instrument,
         });
         state.unsaved_payment = true;
-        let sweep = Sweep::new(&state.record);
-        if !sweep.continues(&state.sweep) {
+        let watchlist = Watchlist::new(&state.record);
+        if !watchlist.continues(&state.watchlist) {
             state.record.run.ledgers.clone_from(&state.empty_range);
             state.record.settlements.clear();
         }
-        state.sweep = sweep;
+        state.watchlist = watchlist;
         Signed { id, index }
     }
 

@@ -12,6 +12,7 @@ use stellar_xdr::{ScAddress, Transaction, TransactionEnvelope};
 use super::offer_in;
 use crate::halt::{Halt, Step};
 use crate::session::{Answer, Draft, Outgoing, Probe, Session, Signed};
+use counterfoil_checks::CheckId;
 
 /// How often one valid payment is sent when its settlement keeps failing.
 const SETTLEMENT_TRIES: usize = 3;
@@ -61,7 +62,7 @@ impl<'a> Buyer<'a> {
         }
     }
 
-    pub(super) async fn order(&self, check: &'static str, label: &'static str) -> Step<Order> {
+    pub(super) async fn order(&self, check: CheckId, label: &'static str) -> Step<Order> {
         self.order_for(Probe::new(check, label), self.request.clone())
             .await
     }
@@ -124,7 +125,7 @@ impl<'a> Buyer<'a> {
     }
 
     /// Makes one valid payment.
-    pub(super) async fn buy(&self, check: &'static str) -> Step<Purchase> {
+    pub(super) async fn buy(&self, check: CheckId) -> Step<Purchase> {
         self.deliver(self.sign(self.order(check, probe::VALID).await?).await?)
             .await
     }
@@ -153,7 +154,7 @@ impl<'a> Buyer<'a> {
 }
 
 /// The envelope of a payment, with time bounds, as the official client's has. The scheme
-/// asks for none, but the official facilitator cannot verify a transaction without them (D33).
+/// asks for none, but the official facilitator cannot verify a transaction without them.
 pub(crate) fn envelope_under(
     terms: &Requirements,
     transaction: Transaction,

@@ -12,13 +12,14 @@ use url::Url;
 
 use crate::halt::{Halt, Step};
 use crate::session::{Answer, Outgoing, Probe, Session};
+use counterfoil_checks::id;
 
 pub(super) async fn probe(session: &Session<'_>, opening: &Answer, offer: Option<&Offer>) {
     session.stage("probing the paywall");
     tokio::join!(
-        session.probe("X402-22", simulate(session, offer)),
-        session.probe("X402-23", malformed(session, &opening.request, offer)),
-        session.probe("X402-24", variants(session, &opening.request)),
+        session.probe(id::X402_22, simulate(session, offer)),
+        session.probe(id::X402_23, malformed(session, &opening.request, offer)),
+        session.probe(id::X402_24, variants(session, &opening.request)),
     );
 }
 
@@ -61,7 +62,7 @@ async fn simulate(session: &Session<'_>, offer: Option<&Offer>) -> Step {
         Simulation::Fails(error) => Simulation::Fails(error.chars().take(200).collect()),
         other => other,
     };
-    session.record_reading(Probe::new("X402-22", probe::SIMULATION), &simulation);
+    session.record_reading(Probe::new(id::X402_22, probe::SIMULATION), &simulation);
     Ok(())
 }
 
@@ -82,7 +83,7 @@ async fn malformed(session: &Session<'_>, request: &Outgoing, offer: Option<&Off
     let headers = headers.into_iter().chain(junk_transaction);
     let requests = headers.map(|header| request.with_header(PAYMENT_SIGNATURE, header));
     let requests = probe::MALFORMED.into_iter().zip(requests);
-    session.ask_malformed("X402-23", request, requests).await;
+    session.ask_malformed(id::X402_23, request, requests).await;
     Ok(())
 }
 
@@ -103,7 +104,7 @@ async fn variants(session: &Session<'_>, request: &Outgoing) -> Step {
         .into_iter()
         .zip([Some(browser)].into_iter().chain(paths));
     let sends = requests
-        .filter_map(|(label, request)| Some(session.ask(Probe::new("X402-24", label), request?)));
+        .filter_map(|(label, request)| Some(session.ask(Probe::new(id::X402_24, label), request?)));
     join_all(sends).await;
     Ok(())
 }

@@ -20,12 +20,13 @@ use crate::halt::{Halt, Step};
 use crate::session::{Answer, Probe, Session};
 pub(crate) use buyer::envelope_under;
 use buyer::{Buyer, Purchase};
+use counterfoil_checks::id;
 
 pub(crate) async fn probe(session: &Session<'_>) {
     let opening = opening(session).await;
     let offer = offer_in(session, &opening);
     free::probe(session, &opening, offer.as_ref().ok()).await;
-    let (true, Ok(offer)) = (session.awaits("X402-06"), offer) else {
+    let (true, Ok(offer)) = (session.awaits(id::X402_06), offer) else {
         return;
     };
     let Some(helpers) = session.attempt(WHOLE_RUN, prepare(session, &offer).await) else {
@@ -34,7 +35,7 @@ pub(crate) async fn probe(session: &Session<'_>) {
     let mut buyer = Buyer::new(session, opening.request, &offer);
     session.stage("paying");
     let Some(purchase) = session
-        .probe("X402-06", first_purchase(&mut buyer, &offer))
+        .probe(id::X402_06, first_purchase(&mut buyer, &offer))
         .await
     else {
         return;
@@ -48,7 +49,7 @@ pub(crate) async fn probe(session: &Session<'_>) {
 /// The advertised price and asset.
 pub(crate) async fn price(session: &Session<'_>) -> Step<Option<(i128, String)>> {
     let answer = session
-        .fetch(Probe::new("X402-01", probe::UNPAID), session.request())
+        .fetch(Probe::new(id::X402_01, probe::UNPAID), session.request())
         .await;
     offer_in(session, &answer).map(|offer| Some((offer.price, offer.terms.asset)))
 }
@@ -63,7 +64,7 @@ struct Helpers {
 
 async fn opening(session: &Session<'_>) -> Answer {
     session
-        .opening(Probe::new("X402-01", probe::UNPAID), session.request())
+        .opening(Probe::new(id::X402_01, probe::UNPAID), session.request())
         .await
 }
 
@@ -83,10 +84,10 @@ async fn prepare(session: &Session<'_>, offer: &Offer) -> Step<Helpers> {
         bystander: Err(Halt::Answered),
         poor: Err(Halt::Answered),
     };
-    if session.plans("X402-30") || session.plans("X402-31") {
+    if session.plans(id::X402_30) || session.plans(id::X402_31) {
         helpers.bystander = session.prepare_helper("bystander", &offer.token, 0).await;
     }
-    if session.plans("X402-32") && offer.terms.asset != session.network().xlm() {
+    if session.plans(id::X402_32) && offer.terms.asset != session.network().xlm() {
         // It must not take the payer's last price, which the first purchase needs.
         helpers.poor = match session
             .require_funds(&offer.token, offer.price.saturating_mul(2))
@@ -108,7 +109,7 @@ async fn prepare(session: &Session<'_>, offer: &Offer) -> Step<Helpers> {
 /// only be slow, so one more gets as long as the seller's own window allows.
 async fn first_purchase(buyer: &mut Buyer<'_>, offer: &Offer) -> Step<Purchase> {
     let session = buyer.session;
-    let first = buyer.buy("X402-06").await?;
+    let first = buyer.buy(id::X402_06).await?;
     if first.answer.served() || first.answer.result.is_err() {
         return Ok(first);
     }
@@ -119,5 +120,5 @@ async fn first_purchase(buyer: &mut Buyer<'_>, offer: &Offer) -> Step<Purchase> 
         return Ok(first);
     }
     buyer.lifetime = longer;
-    buyer.buy("X402-06").await
+    buyer.buy(id::X402_06).await
 }

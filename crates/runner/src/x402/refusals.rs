@@ -10,37 +10,39 @@ use super::buyer::{Buyer, Prepared, Purchase, settlement_failed};
 use crate::halt::Step;
 use crate::session::{Answer, Probe};
 use crate::tamper::{EXPIRED_BY, NO_OTHER_TOKEN, flip_entry_signature, in_other_token};
+use counterfoil_checks::CheckId;
+use counterfoil_checks::id;
 
 pub(super) async fn probe(buyer: &Buyer<'_>, purchase: &Purchase, bystander: &Step<Keypair>) {
     let session = buyer.session;
     // First, while the replayed payment would still be valid if it had not been spent.
     let replay = session.send(
-        Probe::new("X402-08", probe::REPLAY),
+        Probe::new(id::X402_08, probe::REPLAY),
         purchase.answer.request.clone(),
         &purchase.payment,
     );
-    session.probe("X402-08", replay).await;
+    session.probe(id::X402_08, replay).await;
 
-    let mut builders: Vec<(&str, BoxFuture<Step<Option<Prepared>>>)> = vec![
-        ("X402-07", corrupted(buyer).boxed()),
-        ("X402-09", underpaid(buyer, "X402-09", false).boxed()),
-        ("X402-10", expired(buyer).boxed()),
+    let mut builders: Vec<(CheckId, BoxFuture<Step<Option<Prepared>>>)> = vec![
+        (id::X402_07, corrupted(buyer).boxed()),
+        (id::X402_09, underpaid(buyer, id::X402_09, false).boxed()),
+        (id::X402_10, expired(buyer).boxed()),
         (
-            "X402-30",
-            misdirected(buyer, "X402-30", bystander, false).boxed(),
+            id::X402_30,
+            misdirected(buyer, id::X402_30, bystander, false).boxed(),
         ),
-        ("X402-30", other_asset(buyer).boxed()),
-        ("X402-30", excess(buyer).boxed()),
-        ("X402-31", underpaid(buyer, "X402-31", true).boxed()),
+        (id::X402_30, other_asset(buyer).boxed()),
+        (id::X402_30, excess(buyer).boxed()),
+        (id::X402_31, underpaid(buyer, id::X402_31, true).boxed()),
         (
-            "X402-31",
-            misdirected(buyer, "X402-31", bystander, true).boxed(),
+            id::X402_31,
+            misdirected(buyer, id::X402_31, bystander, true).boxed(),
         ),
     ];
-    builders.retain(|(check, _)| session.awaits(check));
+    builders.retain(|(check, _)| session.awaits(*check));
     let built = builders
         .into_iter()
-        .map(|(check, build)| build.map(|step| session.attempt(check, step).flatten()));
+        .map(|(check, build)| build.map(move |step| session.attempt(check, step).flatten()));
     let prepared: Vec<Prepared> = join_all(built).await.into_iter().flatten().collect();
 
     let send = async |it: &Prepared| {
@@ -61,7 +63,7 @@ pub(super) async fn probe(buyer: &Buyer<'_>, purchase: &Purchase, bystander: &St
 }
 
 async fn corrupted(buyer: &Buyer<'_>) -> Step<Option<Prepared>> {
-    let order = buyer.order("X402-07", probe::CORRUPTED).await?;
+    let order = buyer.order(id::X402_07, probe::CORRUPTED).await?;
     // One flipped byte can be repaired by trial, so the whole price is at risk.
     let draft = buyer.draft(&order, order.offer.price).await?;
     let mut entry = draft.sign(&order.signer, order.transfer.invocation(), buyer.lifetime);
@@ -74,7 +76,7 @@ async fn corrupted(buyer: &Buyer<'_>) -> Step<Option<Prepared>> {
 }
 
 async fn expired(buyer: &Buyer<'_>) -> Step<Option<Prepared>> {
-    let order = buyer.order("X402-10", probe::EXPIRED).await?;
+    let order = buyer.order(id::X402_10, probe::EXPIRED).await?;
     let draft = buyer.draft(&order, 0).await?;
     let expiry = draft.ledger.saturating_sub(EXPIRED_BY);
     let entry = sign_entry(
@@ -91,11 +93,7 @@ async fn expired(buyer: &Buyer<'_>) -> Step<Option<Prepared>> {
     Ok(Some(buyer.wrap(order, draft, transaction)))
 }
 
-async fn underpaid(
-    buyer: &Buyer<'_>,
-    check: &'static str,
-    edit_terms: bool,
-) -> Step<Option<Prepared>> {
+async fn underpaid(buyer: &Buyer<'_>, check: CheckId, edit_terms: bool) -> Step<Option<Prepared>> {
     let mut order = buyer.order(check, probe::HALF).await?;
     order.transfer.amount /= 2;
     if order.transfer.amount == 0 {
@@ -109,7 +107,7 @@ async fn underpaid(
 
 async fn misdirected(
     buyer: &Buyer<'_>,
-    check: &'static str,
+    check: CheckId,
     bystander: &Step<Keypair>,
     edit_terms: bool,
 ) -> Step<Option<Prepared>> {
@@ -123,7 +121,7 @@ async fn misdirected(
 }
 
 async fn other_asset(buyer: &Buyer<'_>) -> Step<Option<Prepared>> {
-    let mut order = buyer.order("X402-30", probe::OTHER_ASSET).await?;
+    let mut order = buyer.order(id::X402_30, probe::OTHER_ASSET).await?;
     let Some(transfer) = in_other_token(buyer.session, &order.transfer).await? else {
         buyer.session.record_reading(order.probe, &NO_OTHER_TOKEN);
         return Ok(None);
@@ -133,7 +131,7 @@ async fn other_asset(buyer: &Buyer<'_>) -> Step<Option<Prepared>> {
 }
 
 async fn excess(buyer: &Buyer<'_>) -> Step<Option<Prepared>> {
-    let mut order = buyer.order("X402-30", probe::EXCESS).await?;
+    let mut order = buyer.order(id::X402_30, probe::EXCESS).await?;
     order.transfer.amount = order.transfer.amount.saturating_add(1);
     if !buyer.session.affords(order.transfer.amount) {
         buyer

@@ -6,15 +6,16 @@ use counterfoil_wire::stellar::Keypair;
 use super::buyer::{Buyer, Prepared, new_identifier};
 use crate::halt::{Halt, Step};
 use crate::session::{Outgoing, Probe, Signed};
+use counterfoil_checks::id;
 
 /// Those that leave a payment unspent go first, so that it expires while the rest run.
 pub(super) async fn probe(buyer: &Buyer<'_>, poor: &Step<Keypair>) {
     let session = buyer.session;
-    session.probe("X402-11", rejected(buyer)).await;
-    session.probe("X402-32", overdrawn(buyer, poor)).await;
-    session.probe("X402-28", idempotent(buyer)).await;
-    session.probe("X402-26", buyer.buy("X402-26")).await;
-    session.probe("X402-29", raced(buyer)).await;
+    session.probe(id::X402_11, rejected(buyer)).await;
+    session.probe(id::X402_32, overdrawn(buyer, poor)).await;
+    session.probe(id::X402_28, idempotent(buyer)).await;
+    session.probe(id::X402_26, buyer.buy(id::X402_26)).await;
+    session.probe(id::X402_29, raced(buyer)).await;
 }
 
 async fn rejected(buyer: &Buyer<'_>) -> Step {
@@ -27,7 +28,7 @@ async fn rejected(buyer: &Buyer<'_>) -> Step {
         .ok_or(Halt::Answered)?;
     let request = Outgoing::new(&buyer.request.url, shape);
     let order = buyer
-        .order_for(Probe::new("X402-11", probe::VALID), request)
+        .order_for(Probe::new(id::X402_11, probe::VALID), request)
         .await?;
     buyer.deliver(buyer.sign(order).await?).await.map(drop)
 }
@@ -36,7 +37,7 @@ async fn overdrawn(buyer: &Buyer<'_>, poor: &Step<Keypair>) -> Step {
     let poor = poor.clone()?;
     let mut pair = Vec::new();
     for label in probe::OVERDRAWN {
-        let mut order = buyer.order("X402-32", label).await?;
+        let mut order = buyer.order(id::X402_32, label).await?;
         order.transfer.from = poor.sc_address();
         order.signer = poor.clone();
         // The account holds one price, so the second payment risks nothing more.
@@ -63,13 +64,13 @@ async fn overdrawn(buyer: &Buyer<'_>, poor: &Step<Keypair>) -> Step {
 async fn idempotent(buyer: &Buyer<'_>) -> Step {
     let identifier = new_identifier();
     let identified = async |label| {
-        let mut order = buyer.order("X402-28", label).await?;
+        let mut order = buyer.order(id::X402_28, label).await?;
         order.identifier = Some(identifier.clone());
         buyer.sign(order).await
     };
     let first = buyer.deliver(identified(probe::VALID).await?).await?;
     if first.answer.served() {
-        let resend = Probe::new("X402-28", probe::REPLAY);
+        let resend = Probe::new(id::X402_28, probe::REPLAY);
         buyer
             .session
             .send(resend, first.answer.request, &first.payment)
@@ -86,7 +87,7 @@ async fn idempotent(buyer: &Buyer<'_>) -> Step {
 
 async fn raced(buyer: &Buyer<'_>) -> Step {
     let prepared = buyer
-        .sign(buyer.order("X402-29", probe::VALID).await?)
+        .sign(buyer.order(id::X402_29, probe::VALID).await?)
         .await?;
     let copies = vec![entry(&prepared); buyer.session.race_width()];
     buyer.session.race(copies).await.map(drop)

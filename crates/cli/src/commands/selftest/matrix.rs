@@ -29,7 +29,7 @@ impl Row {
         for outcome in outcomes {
             let cells = match outcome.trial.broken_for {
                 None => &mut correct,
-                Some(id) if id == check.id => &mut broken,
+                Some(id) if id == check.id.as_str() => &mut broken,
                 Some(_) => continue,
             };
             let Some(verdict) = outcome.verdicts.iter().find(|it| it.id == check.id) else {
@@ -44,7 +44,7 @@ impl Row {
         }
         problems.extend(unsound(check.level, &correct, &broken));
         Self {
-            id: check.id,
+            id: check.id.as_str(),
             correct,
             broken,
             problems,

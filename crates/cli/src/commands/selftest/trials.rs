@@ -64,7 +64,7 @@ pub(super) fn of(checks: &[&'static Check]) -> Vec<Trial> {
             Trial {
                 fixture,
                 suite: named.unwrap_or(check.suites[0]),
-                broken_for: Some(check.id),
+                broken_for: Some(check.id.as_str()),
                 checks: vec![check],
             }
         }));
@@ -82,8 +82,8 @@ impl Trial {
         for check in &self.checks {
             let compared = check.needs.iter();
             let compared = compared.filter(|need| matches!(need, Need::Compares(_)));
-            options.only.push(check.id.to_owned());
-            options.only.extend(compared.map(|it| it.id().to_owned()));
+            options.only.push(check.id.to_string());
+            options.only.extend(compared.map(|it| it.id().to_string()));
             if is_destructive(check) {
                 options.channel.allow_destructive = true;
                 options.channel.destructive_channel = options.channel.contract.clone();

@@ -119,7 +119,7 @@ fn a_seller_that_leaves_out_what_is_optional_is_only_warned() {
     .judges("MPP-54", "PASS", "once");
     test(&world, "mpp-channel-no-receipt", "--only MPP-51")
         .exits(0)
-        .judges("MPP-51", "WARN", "D19");
+        .judges("MPP-51", "WARN", "`res.json`");
 }
 
 #[test]

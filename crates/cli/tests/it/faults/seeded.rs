@@ -115,7 +115,10 @@ fn case(number: u64) -> Case {
             .needs
             .iter()
             .filter(|it| matches!(it, Need::Compares(_)));
-        let only: Vec<_> = compared.map(|it| it.id()).chain([check.id]).collect();
+        let only: Vec<_> = compared
+            .map(|it| it.id().as_str())
+            .chain([check.id.as_str()])
+            .collect();
         for &fixture in check.fixtures {
             let named = check
                 .suites

@@ -11,7 +11,7 @@ fn refused_vouchers_answered_with_500() {
     for id in ["MPP-12", "MPP-14"] {
         run = run
             .judges(id, "FAIL", "was refused and no money was lost")
-            .judges(id, "FAIL", "D17");
+            .judges(id, "FAIL", "mppx 0.10 or newer");
         assert_eq!(
             [&run.row(id)["expected"], &run.row(id)["actual"]],
             ["402", "500"]
@@ -29,6 +29,6 @@ fn every_channel_refusal_looks_alike() {
         "--only MPP-12,MPP-52",
     )
     .exits(0)
-    .judges("MPP-12", "PASS", "D13")
+    .judges("MPP-12", "PASS", "like the official SDK")
     .judges("MPP-52", "PASS", "all refused");
 }

@@ -14,7 +14,7 @@ fn a_pushed_payment_that_is_locked_out_is_presented_again_and_not_paid_again() {
             "FAIL",
             "the same hash was served under a new challenge",
         )
-        .judges("MPP-37", "FAIL", "(D15)");
+        .judges("MPP-37", "FAIL", "owes a 5xx");
     let record = record(&world, &run);
     let payments = record["payments"].as_array().unwrap().iter();
     assert_eq!(payments.filter(|it| it["check"] == "MPP-37").count(), 1);
@@ -25,7 +25,7 @@ fn a_pushed_payment_that_is_locked_out_is_presented_again_and_not_paid_again() {
 fn a_muxed_recipient_that_can_never_be_paid_is_one_failure() {
     let run = World::new().test("mpp-charge", "mpp-charge-muxed-unreadable", &[]);
     let run = run.exits(1).judges("MPP-22", "PASS", "");
-    let mut run = run.judges("MPP-01", "FAIL", "(D27)");
+    let mut run = run.judges("MPP-01", "FAIL", "muxed recipient");
     assert_eq!(run.json()["failed"], 1);
     for id in [26, 27, 31, 32, 33, 34, 35, 36, 37, 38] {
         run = run.judges(&format!("MPP-{id}"), "SKIP", "no valid payment");

@@ -186,9 +186,11 @@ fn a_doubled_slash_that_passes_the_gate_fails() {
 /// x402-foundation/x402#2418
 #[test]
 fn an_html_paywall_without_the_header_passes_with_a_note() {
-    seller("html-paywall", &["--read-only"])
-        .exits(0)
-        .judges("X402-24", "PASS", "(D2)");
+    seller("html-paywall", &["--read-only"]).exits(0).judges(
+        "X402-24",
+        "PASS",
+        "older official SDKs",
+    );
 }
 
 /// x402-foundation/x402#3515

@@ -37,10 +37,10 @@ fn a_failure_edited_away_is_not_signed() {
     world.write("run.json", record.to_bytes());
     attest(&world, &[]).exits(1).says("X402-01");
 
-    // Blaming older rules makes it no lie, but no more signable.
+    // Nor does it help to blame older rules.
     record.checks[0].revision = 0;
     world.write("run.json", record.to_bytes());
-    attest(&world, &[]).exits(2).says("judge it differently");
+    attest(&world, &[]).exits(1).says("X402-01");
 
     world.write("run.json", "{}");
     attest(&world, &[]).exits(2).says("run.json");

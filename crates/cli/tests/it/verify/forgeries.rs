@@ -105,20 +105,14 @@ fn old_or_new_rule_revision_claimed() {
         let forged = X402.any_amount.whitewashed();
         forged.edited(|record| (record.checks.iter_mut()).for_each(|it| it.revision = revision))
     };
-    for it in with_revision(0).read(&X402.world) {
-        assert_eq!((it.result(), it.conformant()), (Verified, false));
-        assert_eq!(
-            it.record().unwrap().check("X402-09").unwrap().status,
-            Status::Fail
-        );
-        assert!(
-            it.notes()[0].contains("X402-09 revision 1, was 0"),
-            "{:?}",
-            it.notes()
-        );
+    for revision in [0, 99] {
+        with_revision(revision).is(&X402.world, Refuted, Step::Verdicts, "X402-09");
     }
-    with_revision(99).is(&X402.world, Inconclusive, Step::File, "a newer version");
-    is_bound(&X402.any_amount, |record| record.tool.catalogue = 0);
+    for catalogue in [0, 1] {
+        is_bound(&X402.any_amount, |record| record.tool.catalogue = catalogue);
+    }
+    let newer = X402.any_amount.edited(|record| record.tool.catalogue = 99);
+    newer.is(&X402.world, Inconclusive, Step::File, "upgrade Counterfoil");
 }
 
 #[test]

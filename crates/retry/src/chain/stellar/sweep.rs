@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use chrono::DateTime;
 use counterfoil_checks::retry::check_of;
-use counterfoil_checks::{Concern, Sweep, settlement};
+use counterfoil_checks::{Concern, Watchlist, settlement};
 use counterfoil_ledger::{Applied, Ledger};
 use counterfoil_record::retry::{Attempt, ChainTransfer, Retry};
 use counterfoil_record::{Account, Instrument, LedgerRange, Payment, Record, Settlement};
@@ -59,7 +59,7 @@ impl Stellar {
         let mut sweep = None;
         while let Some(ledger) = ledgers.try_next().await? {
             cover(record, &ledger);
-            let sweep = sweep.get_or_insert_with(|| Sweep::new(record));
+            let sweep = sweep.get_or_insert_with(|| Watchlist::new(record));
             for applied in &ledger.transactions {
                 let concern = sweep.concern(ledger.sequence, applied);
                 if concern != Concern::Unrelated {
@@ -146,7 +146,7 @@ fn list(record: &mut Record, purchase: &Purchase, envelope: &TransactionEnvelope
     let earlier = record.payments.iter().filter(|it| it.check == check);
     record.payments.push(Payment {
         id: format!("p{}", record.payments.len() + 1),
-        check: check.to_owned(),
+        check: check.to_string(),
         probe: probe.clone(),
         attempt: earlier.count() as u32 + 1,
         challenge: String::new(),

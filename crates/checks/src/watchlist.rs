@@ -34,7 +34,7 @@ pub enum Concern {
 
 /// What to look for in a record's ledger range.
 #[derive(Clone, Debug, Default)]
-pub struct Sweep {
+pub struct Watchlist {
     network: Option<Network>,
     first: u32,
     nonces: BTreeSet<(ScAddress, i64)>,
@@ -51,8 +51,8 @@ struct Marks {
     channels: BTreeSet<ScAddress>,
 }
 
-impl Sweep {
-    /// The sweep for a record's payments.
+impl Watchlist {
+    /// The watchlist for a record's payments.
     pub fn new(record: &Record) -> Self {
         let envelopes: Vec<_> = record.payments.iter().filter_map(envelope_of).collect();
         Self::of(record, envelopes.iter())
@@ -64,7 +64,7 @@ impl Sweep {
         envelopes: impl Iterator<Item = &'e TransactionEnvelope>,
     ) -> Self {
         let accounts = record.run.accounts.iter();
-        let mut sweep = Self {
+        let mut watchlist = Self {
             network: record.run.network.parse().ok(),
             first: record.run.ledgers.as_ref().map_or(0, |range| range.first),
             accounts: accounts
@@ -74,18 +74,18 @@ impl Sweep {
         };
         for payment in &record.payments {
             if let Instrument::Voucher { channel, .. } = &payment.instrument {
-                sweep.marks.channels.extend(parse_address(channel).ok());
+                watchlist.marks.channels.extend(parse_address(channel).ok());
             }
         }
         for envelope in envelopes {
             // No nonce fixes a retry run's accounts, so a forger could leave one out.
             if record.run.suite == Suite::Retry {
                 let payers = movements(envelope).map(|(from, _)| from);
-                sweep.accounts.extend(payers);
+                watchlist.accounts.extend(payers);
             }
-            sweep.watch(envelope);
+            watchlist.watch(envelope);
         }
-        sweep
+        watchlist
     }
 
     /// What a transaction in this ledger means to the record. The first ledger
