@@ -23,6 +23,7 @@ mod limits;
 pub mod mpp;
 mod refusal;
 pub mod retry;
+mod unsent;
 mod verdict;
 mod watchlist;
 pub mod x402;
@@ -40,6 +41,7 @@ pub use id::{CheckId, WHOLE_RUN};
 pub use judge::{Judged, Judgement, awaits_probe, judge, worst_case_prices};
 pub use limits::Oversized;
 pub use refusal::BETWEEN_CRASHES;
+pub use unsent::Unsent;
 pub use watchlist::{Concern, Watchlist};
 
 /// The probe label of an unpaid request that fetches terms for a payment.

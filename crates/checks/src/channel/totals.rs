@@ -50,7 +50,7 @@ pub(super) const ORDERING: Check = Check {
     negative: true,
     needs: ON_A_SOUND_CHANNEL,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["mpp-channel-any-increase"],
     judge: cumulative_ordering,
 };
@@ -174,15 +174,12 @@ fn cumulative_ordering(case: &Case<'_>) -> Ruling {
     let control = Offer::control(case)?;
     let same = Offer::of(case, probe::SAME_TOTAL)
         .and_then(|it| it.refused("a voucher that adds nothing", Fault::Proof));
+    let what = "a voucher one base unit short of the price";
     let short = match control.price {
-        1 => Err(Verdict::skip(
-            SkipKind::NotApplicable,
-            "the price cannot be underpaid",
-        )),
-        _ => Offer::of(case, probe::SHORT)
-            .and_then(|it| it.refused("a voucher one base unit short of the price", Fault::Proof)),
+        1 => Err(case.unsent(what, "the price is 1 base unit")),
+        _ => Offer::of(case, probe::SHORT).and_then(|it| it.refused(what, Fault::Proof)),
     };
-    Ok(Verdict::worst_of([same, short]))
+    Ok(Verdict::of_variants([same, short]))
 }
 
 /// The replayed credential is stale as well as used, so only the second probe shows that
@@ -241,11 +238,7 @@ pub(crate) fn altered(case: &Case<'_>) -> Ruling {
         .ok_or_else(Verdict::unprobed)?
         .challenge;
     let probes = [
-        (
-            probe::LOWER_PRICE,
-            control.price > 1,
-            "a challenge with a lower amount",
-        ),
+        (probe::LOWER_PRICE, true, "a challenge with a lower amount"),
         (
             probe::LATER_EXPIRES,
             issued.expires_at().is_some(),
@@ -259,7 +252,10 @@ pub(crate) fn altered(case: &Case<'_>) -> Ruling {
         ),
     ];
     let applicable = probes.into_iter().filter(|(_, applies, _)| *applies);
-    Ok(Verdict::worst_of(applicable.map(|(probe, _, what)| {
+    Ok(Verdict::of_variants(applicable.map(|(probe, _, what)| {
+        if probe == probe::LOWER_PRICE && control.price == 1 {
+            return Err(case.unsent(what, "the price is 1 base unit"));
+        }
         Offer::of(case, probe)?.refused(what, Fault::AlteredChallenge)
     })))
 }

@@ -30,7 +30,7 @@ pub(super) const CHECKED: Check = Check {
     negative: true,
     needs: AFTER_PURCHASE,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &[
         "mpp-charge-any-successful-hash",
         "mpp-charge-skips-push-signature",
@@ -58,20 +58,18 @@ fn checked(case: &Case<'_>) -> Ruling {
         forged(probe::UNKNOWN_HASH, "an unknown hash"),
         underpaid(case, probe::OTHER_RECIPIENT, "a transfer to someone else"),
     ];
-    if offer.terms.amount > 1 {
-        parts.push(underpaid(
-            case,
-            probe::ONE_UNIT,
-            "a transfer of 1 base unit",
-        ));
-    }
+    let one_unit = "a transfer of 1 base unit";
+    parts.push(match offer.terms.amount > 1 {
+        true => underpaid(case, probe::ONE_UNIT, one_unit),
+        false => Err(case.unsent(one_unit, "that is the price")),
+    });
     if push == PushType::SignedHash {
         parts.push(forged(probe::OTHER_SIGNER, "a hash signed by another key"));
         parts.push(Ok(Verdict::pass(
             "the seller asks for signedHash, as the official SDK does, where the specification has hash",
         )));
     }
-    Ok(Verdict::worst_of(parts))
+    Ok(Verdict::of_variants(parts))
 }
 
 /// The verdict on a real transfer that does not meet the terms.
@@ -103,7 +101,7 @@ pub(super) const SINGLE_USE: Check = Check {
         Need::Probed(id::MPP_37),
     ],
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &[
         "mpp-charge-forgets-hashes",
         "mpp-charge-case-sensitive-hashes",
@@ -122,10 +120,14 @@ fn single_use(case: &Case<'_>) -> Ruling {
         refused(probe::UPPER_CASE, "a used hash in upper case"),
     ];
     // The hash of a payment that never landed is refused for that alone.
-    if offer.flow == Flow::Unsponsored && case.spender(purchase(case)?.0.payment)?.is_some() {
-        parts.push(refused(probe::PULLED_HASH, "the hash of a pulled payment"));
+    if offer.flow == Flow::Unsponsored {
+        let what = "the hash of a pulled payment";
+        parts.push(match case.spender(purchase(case)?.0.payment)? {
+            Some(_) => refused(probe::PULLED_HASH, what),
+            None => Err(case.unsent(what, "that payment never settled")),
+        });
     }
-    Ok(Verdict::worst_of(parts))
+    Ok(Verdict::of_variants(parts))
 }
 
 fn push_offer(case: &Case<'_>) -> Result<(Offer, PushType), Verdict> {

@@ -8,7 +8,7 @@ use crate::case::Case;
 use crate::id;
 use crate::mpp::{Fault, refusal_form};
 use crate::refusal::Control;
-use crate::verdict::{Ruling, Verdict, shorten};
+use crate::verdict::{Ruling, Verdict};
 use crate::{Check, Cost, Level};
 
 id::checks! {
@@ -29,7 +29,7 @@ pub(super) const WRONG_TRANSFER: Check = Check {
     negative: true,
     needs: AFTER_PURCHASE,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &[
         "mpp-charge-skips-amount",
         "mpp-charge-skips-recipient",
@@ -47,7 +47,7 @@ fn wrong_transfer(case: &Case<'_>) -> Ruling {
         (probe::OTHER_TOKEN, "a transfer of another token"),
         (probe::TWO_OPERATIONS, "a transaction of two operations"),
     ];
-    Ok(Verdict::worst_of(probes.map(|(label, what)| {
+    Ok(Verdict::of_variants(probes.map(|(label, what)| {
         refused_if_possible(case, label, what, control)
     })))
 }
@@ -59,15 +59,11 @@ fn refused_if_possible<'r>(
     what: &str,
     control: Control<'r>,
 ) -> Ruling {
-    let optional = [probe::EXCESS, probe::OTHER_TOKEN, probe::NO_BALANCE].contains(&label);
-    if optional
-        && case.payments(label).is_empty()
-        && let Ok(reason) = case.reading::<String>(label)
-    {
-        let reason = shorten(&reason);
-        return Ok(Verdict::pass(format!("{what} was not tried, as {reason}")));
+    let judge = || refused(case, label, what, control, Fault::Proof);
+    match [probe::EXCESS, probe::OTHER_TOKEN, probe::NO_BALANCE].contains(&label) {
+        true => case.if_sent(label, what, judge),
+        false => judge(),
     }
-    refused(case, label, what, control, Fault::Proof)
 }
 
 pub(super) const BAD_PAYMENT: Check = Check {
@@ -82,7 +78,7 @@ pub(super) const BAD_PAYMENT: Check = Check {
     negative: true,
     needs: AFTER_PURCHASE,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &[
         "mpp-charge-ignores-result",
         "mpp-charge-unsponsored-ignores-result",
@@ -104,7 +100,7 @@ fn bad_payment(case: &Case<'_>) -> Ruling {
         ),
     ];
     let sound_in_time = probes.map(|(label, what)| refused_if_possible(case, label, what, control));
-    Ok(Verdict::worst_of(
+    Ok(Verdict::of_variants(
         sound_in_time.into_iter().chain([expired(case)]),
     ))
 }

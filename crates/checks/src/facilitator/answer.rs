@@ -200,7 +200,7 @@ pub(super) fn json(response: &Response) -> Result<Value, Verdict> {
 
 /// The verdict on several bad payments, whose passes are their descriptions.
 pub(super) fn all_refused(parts: Vec<Result<Verdict, Verdict>>, lead: &str) -> Verdict {
-    let mut verdict = Verdict::worst_of(parts);
+    let mut verdict = Verdict::of_variants(parts);
     if verdict.status() == counterfoil_record::Status::Pass {
         verdict.detail = format!("{lead}: {}", verdict.detail);
     }

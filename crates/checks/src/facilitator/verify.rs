@@ -178,6 +178,7 @@ pub(super) const SIMULATION: Check = Check {
     summary: "A well-signed payment from an account with no balance is invalid. So is a transfer to the asset's issuer, which simulates but emits a burn and credits nobody.",
     fix: "Simulate every payment, and require that its only event is the transfer of the price from the payer to payTo.",
     cost: Cost::IfFaulty(2),
+    revised_in: &[2],
     fixtures: &["facilitator-never-simulates", "facilitator-ignores-events"],
     ..INVALID
 };
@@ -244,7 +245,7 @@ fn involves(case: &Case<'_>, payment: &Payment, account: &AccountId) -> bool {
 
 fn unsent(case: &Case<'_>, flaw: Flaw) -> Verdict {
     if flaw == Flaw::Burn && matches!(case.reading::<Option<String>>(probe::ISSUER), Ok(None)) {
-        return Verdict::skip(SkipKind::NotApplicable, "the asset has no issuer");
+        return case.unsent(flaw.what(), "the asset has no issuer");
     }
     Verdict::unprobed()
 }

@@ -30,7 +30,7 @@ pub(super) const ALTERED: Check = Check {
         Need::Probed(id::MPP_51),
     ],
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["mpp-charge-trusts-echo", "mpp-channel-trusts-echo"],
     judge: altered,
 };

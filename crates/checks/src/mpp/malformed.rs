@@ -1,7 +1,5 @@
 //! MPP-25: a credential that cannot be read is refused, and breaks nothing.
 
-use counterfoil_record::SkipKind;
-
 use super::challenge::AFTER_CHALLENGE;
 use super::choice::{chosen_in, opening};
 use super::form::{Fault, refusal_form};
@@ -27,7 +25,7 @@ pub(super) const MALFORMED: Check = Check {
     negative: true,
     needs: AFTER_CHALLENGE,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["mpp-charge-malformed-500", "mpp-charge-no-new-challenge"],
     judge: malformed,
 };
@@ -48,9 +46,9 @@ fn malformed(case: &Case<'_>) -> Ruling {
             "an unknown payload type",
             Fault::UnknownPayload,
         ),
-        Err(none) => Err(Verdict::skip(SkipKind::NotApplicable, none.detail)),
+        Err(none) => Err(case.unsent("an unknown payload type", &none.detail)),
     };
-    Ok(Verdict::worst_of(unreadable.chain([unknown])))
+    Ok(Verdict::of_variants(unreadable.chain([unknown])))
 }
 
 fn refused(case: &Case<'_>, label: &str, what: &str, fault: Fault) -> Ruling {

@@ -1,6 +1,7 @@
 //! X402-23 and -24: the paywall holds against junk and against variant requests.
 
 use counterfoil_record::{ErrorKind, Response, Status};
+use url::Url;
 
 use super::offer::{challenge_header, opening_offer};
 use super::purchase::bought;
@@ -28,21 +29,25 @@ pub(super) const MALFORMED: Check = Check {
     negative: true,
     needs: &[Need::Passed(id::X402_02), Need::Passed(id::X402_05)],
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["x402-crashes-on-junk"],
     judge: malformed,
 };
 
 fn malformed(case: &Case<'_>) -> Ruling {
     // The last probe echoes a Stellar option, so it needs one.
-    let count = probe::MALFORMED.len() - usize::from(opening_offer(case).is_err());
-    let probes = &probe::MALFORMED[..count];
-    let verdict = Verdict::worst_of(probes.iter().map(|label| refused_cleanly(case, label)));
+    let [unreadable @ .., junk] = probe::MALFORMED;
+    let junk = match opening_offer(case) {
+        Ok(_) => refused_cleanly(case, junk),
+        Err(_) => Err(case.unsent("a junk transaction", "there is no Stellar option to echo")),
+    };
+    let parts = unreadable.map(|label| refused_cleanly(case, label));
+    let verdict = Verdict::of_variants(parts.into_iter().chain([junk]));
     let got_402 = |label: &&str| {
         case.exchange(label)
             .is_ok_and(|it| it.status() == Some(402))
     };
-    Ok(match verdict.held() && probes.iter().take(3).any(got_402) {
+    Ok(match verdict.held() && unreadable.iter().any(got_402) {
         true => verdict.and("an unreadable header got 402 where the specification says 400, as with the official SDK"),
         false => verdict,
     })
@@ -71,24 +76,20 @@ pub(super) const VARIANTS: Check = Check {
     negative: true,
     needs: &[Need::Passed(id::X402_02), Need::Compares(id::X402_06)],
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["x402-raw-path-gate"],
     judge: variants,
 };
 
 fn variants(case: &Case<'_>) -> Ruling {
     let [browser, paths @ ..] = probe::VARIANTS;
-    case.exchange(browser)?;
-    // A URL such as `/` has no such variants.
-    let made = paths
-        .into_iter()
-        .filter(|label| !case.exchanges(label).is_empty());
-    Ok(Verdict::worst_of(
-        [browser]
-            .into_iter()
-            .chain(made)
-            .map(|label| gate_holds(case, label)),
-    ))
+    let opening = case.of(id::X402_01).exchange(probe::UNPAID)?;
+    let url = Url::parse(&opening.request.url).map_err(|_| Verdict::unprobed())?;
+    // A URL such as `/` lacks some variants. Any other that is missing is unprobed.
+    let wanted = (paths.into_iter().zip(path_variants(&url)))
+        .filter(|(label, variant)| variant.is_some() || !case.exchanges(label).is_empty());
+    let labels = [browser].into_iter().chain(wanted.map(|(label, _)| label));
+    Ok(Verdict::worst_of(labels.map(|it| gate_holds(case, it))))
 }
 
 fn gate_holds(case: &Case<'_>, label: &str) -> Ruling {
@@ -139,5 +140,55 @@ fn is_paid_content(case: &Case<'_>, response: &Response, label: &str) -> Result<
     match spoilt {
         true => Err(Verdict::error(ErrorKind::Unreachable, detail)),
         false => Ok(false),
+    }
+}
+
+/// The URL with its last slash doubled, its trailing slash toggled, and a letter percent-encoded.
+pub fn path_variants(url: &Url) -> [Option<Url>; 3] {
+    let path = url.path();
+    let (parent, name) = path
+        .trim_end_matches('/')
+        .rsplit_once('/')
+        .unwrap_or_default();
+    let slash = if path.ends_with('/') { "/" } else { "" };
+    let doubled = Some(format!("{parent}//{name}{slash}"));
+    let toggled = match path.strip_suffix('/') {
+        Some(bare) => (!bare.is_empty()).then(|| bare.to_owned()),
+        None => Some(format!("{path}/")),
+    };
+    let first = name.chars().next().filter(char::is_ascii_alphanumeric);
+    let encoded =
+        first.map(|letter| format!("{parent}/%{:02X}{}{slash}", letter as u8, &name[1..]));
+    [doubled, toggled, encoded].map(|path| {
+        let mut variant = url.clone();
+        variant.set_path(&path?);
+        Some(variant)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn variants_change_the_path_alone() {
+        let paths = |url: &str| {
+            path_variants(&url.parse().unwrap())
+                .map(|it| it.map(|url| url[url::Position::BeforePath..].to_owned()))
+        };
+        let some = |path: &str| Some(path.to_owned());
+        assert_eq!(
+            paths("http://127.0.0.1/api/quote?a=b"),
+            [
+                some("/api//quote?a=b"),
+                some("/api/quote/?a=b"),
+                some("/api/%71uote?a=b")
+            ]
+        );
+        assert_eq!(
+            paths("http://127.0.0.1/q/"),
+            [some("//q/"), some("/q"), some("/%71/")]
+        );
+        assert_eq!(paths("http://127.0.0.1/"), [some("///"), None, None]);
     }
 }

@@ -11,6 +11,7 @@ mod refusals;
 mod repeats;
 mod terms;
 
+pub use gate::path_variants;
 pub use offer::{NoOffer, Offer, failed_at_settlement, relays_outage};
 pub use terms::Simulation;
 

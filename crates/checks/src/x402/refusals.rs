@@ -8,7 +8,7 @@ use crate::case::Case;
 use crate::chain::Fate;
 use crate::id;
 use crate::refusal::{Control, answer, response};
-use crate::verdict::{Ruling, Verdict, shorten};
+use crate::verdict::{Ruling, Verdict};
 use crate::{CHALLENGE, Check, Cost, Level};
 
 id::checks! {
@@ -56,7 +56,7 @@ pub(super) const UNDERPAID: Check = Check {
     negative: true,
     needs: AFTER_PURCHASE,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["x402-any-amount"],
     judge: |case| underpaid(case, "a payment of half the price"),
 };
@@ -64,10 +64,7 @@ pub(super) const UNDERPAID: Check = Check {
 fn underpaid(case: &Case<'_>, what: &str) -> Ruling {
     let (control, offer) = purchase(case)?;
     if offer.price == 1 {
-        return Err(Verdict::skip(
-            SkipKind::NotApplicable,
-            "the price is 1 base unit, so nothing is less",
-        ));
+        return Err(case.unsent(what, "the price is 1 base unit"));
     }
     refused(case, probe::HALF, what, control)
 }
@@ -184,30 +181,23 @@ pub(super) const WRONG_TRANSFER: Check = Check {
     negative: true,
     needs: AFTER_PURCHASE,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["x402-any-recipient", "x402-any-asset", "x402-at-least"],
     judge: wrong_transfer,
 };
 
 fn wrong_transfer(case: &Case<'_>) -> Ruling {
     let (control, _) = purchase(case)?;
-    // A probe that cannot be made leaves a reading that says why.
-    let if_possible = |label, what| match case.reading::<String>(label) {
-        Ok(reason) if case.payments(label).is_empty() => Ok(Verdict::pass(format!(
-            "{what} was not tried: {}",
-            shorten(&reason)
-        ))),
-        _ => refused(case, label, what, control),
-    };
-    Ok(Verdict::worst_of([
+    let if_sent = |label, what| case.if_sent(label, what, || refused(case, label, what, control));
+    Ok(Verdict::of_variants([
         refused(
             case,
             probe::OTHER_RECIPIENT,
             "a payment to another account",
             control,
         ),
-        if_possible(probe::OTHER_ASSET, "a payment in another token"),
-        if_possible(probe::EXCESS, "a payment of the price plus 1"),
+        if_sent(probe::OTHER_ASSET, "a payment in another token"),
+        if_sent(probe::EXCESS, "a payment of the price plus 1"),
     ]))
 }
 
@@ -223,14 +213,14 @@ pub(super) const EDITED_TERMS: Check = Check {
     negative: true,
     needs: AFTER_PURCHASE,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["x402-trusts-accepted"],
     judge: edited_terms,
 };
 
 fn edited_terms(case: &Case<'_>) -> Ruling {
     let (control, _) = purchase(case)?;
-    Ok(Verdict::worst_of([
+    Ok(Verdict::of_variants([
         underpaid(case, "a payment that rewrote the price"),
         refused(
             case,

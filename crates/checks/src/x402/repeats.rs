@@ -1,9 +1,9 @@
 //! X402-08, -28, -29 and -32: one payment buys one delivery, and one delivery costs one payment.
 
 use counterfoil_record::{ErrorKind, Exchange, SkipKind};
-use counterfoil_wire::x402::payment_identifier;
+use counterfoil_wire::x402::{PAYMENT_SIGNATURE, payment_identifier};
 
-use super::offer::{AFTER_PURCHASE, failed_at_settlement, purchase};
+use super::offer::{AFTER_PURCHASE, decode, failed_at_settlement, purchase};
 use super::refusals::refusal;
 use super::{SUITES, probe};
 use crate::case::Case;
@@ -26,30 +26,35 @@ pub(super) const REPLAY: Check = Check {
     suites: SUITES,
     clause: "x402 v2 §10.1; exact scheme, Replay",
     level: Level::Must,
-    summary: "The paid request of X402-06, sent again byte for byte, is refused.",
+    summary: "The paid request of X402-06, sent again, is refused. If it carried a payment-identifier, the replay has a new one.",
     fix: "Verify every payment against the chain. Never remember a header as paid.",
     cost: Cost::Shared,
     negative: true,
     needs: AFTER_PURCHASE,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["x402-caches-paid"],
     judge: replay,
 };
 
 fn replay(case: &Case<'_>) -> Ruling {
     let (control, offer) = purchase(case)?;
-    if payment_identifier::is_advertised(&offer.challenge) {
-        let reason = "the seller advertises payment-identifier, under which a repeat may get the stored response";
+    if case.record().tool.catalogue < 2 && payment_identifier::is_advertised(&offer.challenge) {
+        case.leaves_out_a_probe();
+        let reason = "catalogue 1 sent no replay to a seller that advertises payment-identifier; run the suite again";
         return Err(Verdict::skip(SkipKind::NotApplicable, reason));
     }
     let exchange = case.exchange(probe::REPLAY)?;
-    if let Some(status) = case
-        .exchanges(probe::REPLAY)
-        .into_iter()
-        .find(|it| it.served())
-        .and_then(Exchange::status)
+    let replays = case.exchanges(probe::REPLAY);
+    if let Some(used) = identifier(control.exchange)
+        && replays
+            .iter()
+            .any(|it| identifier(it).as_ref() == Some(&used))
     {
+        let detail = "the replay kept the purchase's payment-identifier, under which it may get the stored response";
+        return Err(Verdict::error(ErrorKind::Harness, detail));
+    }
+    if let Some(status) = (replays.into_iter().find(|it| it.served())).and_then(Exchange::status) {
         return Ok(Verdict::fail(format!(
             "one payment was served twice: its replay got {status}"
         ))
@@ -58,6 +63,13 @@ fn replay(case: &Case<'_>) -> Ruling {
     let verdict = refusal(case, "the replayed payment", exchange)?;
     case.answered_before_expiry(control.payment, exchange)?;
     Ok(verdict)
+}
+
+/// The payment identifier that a request carries.
+fn identifier(exchange: &Exchange) -> Option<String> {
+    let message = decode(exchange.request.headers.get(PAYMENT_SIGNATURE)?).ok()?;
+    let payment = serde_json::from_value(message.into()).ok()?;
+    payment_identifier::id(&payment).map(str::to_owned)
 }
 
 pub(super) const IDEMPOTENT: Check = Check {
@@ -152,7 +164,7 @@ pub(super) const RACED: Check = Check {
     negative: true,
     needs: AFTER_PURCHASE,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["x402-duplicate-success"],
     judge: raced,
 };
@@ -161,7 +173,7 @@ fn raced(case: &Case<'_>) -> Ruling {
     let (_, offer) = purchase(case)?;
     if payment_identifier::is_required(&offer.challenge) {
         let reason = "the seller requires a payment identifier, under which repeats may get the stored response";
-        return Err(Verdict::skip(SkipKind::NotApplicable, reason));
+        return Err(case.unsent("a raced payment", reason));
     }
     let payment = case.payment(probe::VALID)?;
     let sendings = case.sendings(payment);
@@ -205,7 +217,7 @@ pub(super) const OVERDRAWN: Check = Check {
     negative: true,
     needs: AFTER_PURCHASE,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["x402-ignores-settle-failure", "x402-settles-in-background"],
     judge: overdrawn,
 };
@@ -213,7 +225,7 @@ pub(super) const OVERDRAWN: Check = Check {
 fn overdrawn(case: &Case<'_>) -> Ruling {
     if purchase(case)?.1.terms.asset == case.network().xlm() {
         let reason = "the price is in XLM, of which an account cannot hold just one price";
-        return Err(Verdict::skip(SkipKind::NotApplicable, reason));
+        return Err(case.unsent("a payment that cannot settle", reason));
     }
     let (mut settlement_failed, mut verdicts) = (false, Vec::new());
     for label in probe::OVERDRAWN {

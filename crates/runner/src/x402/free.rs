@@ -2,13 +2,12 @@
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
-use counterfoil_checks::x402::{Offer, Simulation, probe};
+use counterfoil_checks::x402::{Offer, Simulation, path_variants, probe};
 use counterfoil_wire::authorization::Transfer;
 use counterfoil_wire::x402::{PAYMENT_SIGNATURE, VERSION, encode_header};
 use futures::future::join_all;
 use serde_json::json;
 use stellar_xdr::{ContractDataDurability, LedgerKey, LedgerKeyContractData, ScVal};
-use url::Url;
 
 use crate::halt::{Halt, Step};
 use crate::session::{Answer, Outgoing, Probe, Session};
@@ -107,54 +106,4 @@ async fn variants(session: &Session<'_>, request: &Outgoing) -> Step {
         .filter_map(|(label, request)| Some(session.ask(Probe::new(id::X402_24, label), request?)));
     join_all(sends).await;
     Ok(())
-}
-
-/// The URL with its last slash doubled, its trailing slash toggled, and a letter percent-encoded.
-fn path_variants(url: &Url) -> [Option<Url>; 3] {
-    let path = url.path();
-    let (parent, name) = path
-        .trim_end_matches('/')
-        .rsplit_once('/')
-        .unwrap_or_default();
-    let slash = if path.ends_with('/') { "/" } else { "" };
-    let doubled = Some(format!("{parent}//{name}{slash}"));
-    let toggled = match path.strip_suffix('/') {
-        Some(bare) => (!bare.is_empty()).then(|| bare.to_owned()),
-        None => Some(format!("{path}/")),
-    };
-    let first = name.chars().next().filter(char::is_ascii_alphanumeric);
-    let encoded =
-        first.map(|letter| format!("{parent}/%{:02X}{}{slash}", letter as u8, &name[1..]));
-    [doubled, toggled, encoded].map(|path| {
-        let mut variant = url.clone();
-        variant.set_path(&path?);
-        Some(variant)
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn variants_change_the_path_alone() {
-        let paths = |url: &str| {
-            path_variants(&url.parse().unwrap())
-                .map(|it| it.map(|url| url[url::Position::BeforePath..].to_owned()))
-        };
-        let some = |path: &str| Some(path.to_owned());
-        assert_eq!(
-            paths("http://127.0.0.1/api/quote?a=b"),
-            [
-                some("/api//quote?a=b"),
-                some("/api/quote/?a=b"),
-                some("/api/%71uote?a=b")
-            ]
-        );
-        assert_eq!(
-            paths("http://127.0.0.1/q/"),
-            [some("//q/"), some("/q"), some("/%71/")]
-        );
-        assert_eq!(paths("http://127.0.0.1/"), [some("///"), None, None]);
-    }
 }
