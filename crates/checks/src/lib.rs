@@ -21,6 +21,7 @@ pub mod id;
 mod judge;
 mod limits;
 pub mod mpp;
+mod race;
 mod refusal;
 pub mod retry;
 mod unsent;

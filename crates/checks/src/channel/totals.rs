@@ -1,6 +1,6 @@
 //! The checks that leave the channel open: what the seller takes, refuses and counts.
 
-use counterfoil_record::{ErrorKind, SkipKind};
+use counterfoil_record::ErrorKind;
 
 use super::offer::{Offer, counted, disturbed, turned_away};
 use super::voucher::{Forgery, credential};
@@ -8,7 +8,7 @@ use super::{ON_A_SOUND_CHANNEL, SUITES, probe};
 use crate::case::Case;
 use crate::id;
 use crate::mpp::{Fault, receipt_of};
-use crate::refusal::answer;
+use crate::race::{Race, SERVICE};
 use crate::verdict::{Ruling, Verdict};
 use crate::{Check, Cost, Level};
 
@@ -121,7 +121,7 @@ pub(super) const RACED: Check = Check {
     negative: true,
     needs: ON_A_SOUND_CHANNEL,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["mpp-channel-races", "mpp-channel-trusts-quoted-total"],
     judge: served_once,
 };
@@ -263,27 +263,16 @@ pub(crate) fn altered(case: &Case<'_>) -> Ruling {
 fn served_once(case: &Case<'_>) -> Ruling {
     Offer::control(case)?;
     let offer = Offer::of(case, probe::RACE)?;
-    let racers = case.exchanges(probe::RACE);
-    let width = racers.len();
-    let served = racers.iter().filter(|it| it.served()).count();
-    if served > 1 {
-        let detail = format!(
-            "one voucher, sent under {width} challenges at once, was served {served} times"
-        );
-        return Err(Verdict::fail(detail).versus("served once", format!("served {served} times")));
-    }
-    // A request that got no answer of the seller's own may have been served.
-    for racer in &racers {
-        answer(racer)?;
-    }
-    if width < 2 {
-        return Err(case.unprobed());
-    }
-    match (served, offer.after()?) {
-        (0, _) => {
+    let race = Race::of(
+        case,
+        probe::RACE,
+        "one voucher under several challenges",
+        SERVICE,
+    )?;
+    match (race.winner()?, offer.after()?) {
+        (None, _) => {
             offer.undisturbed()?;
-            let reason = format!("none of the {width} requests was served, so there was no race");
-            Err(Verdict::skip(SkipKind::NotApplicable, reason))
+            Err(race.not_exercised())
         }
         (_, Some(total)) if total != offer.amount => {
             let detail = format!(
@@ -293,8 +282,6 @@ fn served_once(case: &Case<'_>) -> Ruling {
             );
             Err(Verdict::error(ErrorKind::Setup, detail))
         }
-        _ => Ok(Verdict::pass(format!(
-            "one voucher, sent under {width} challenges at once, was served and counted once"
-        ))),
+        _ => Ok(race.held("was counted")),
     }
 }

@@ -1,11 +1,11 @@
 //! MPP-31 and -32: one challenge takes one payment, and one payment buys one answer.
 
-use super::offer::{AFTER_PURCHASE, Flow, not_applicable, purchase, refused};
+use super::offer::{AFTER_PURCHASE, Flow, purchase, refused};
 use super::{SUITES, probe};
 use crate::case::Case;
 use crate::id;
 use crate::mpp::{Fault, refusal_form, unexpired};
-use crate::refusal::answer;
+use crate::race::{Race, SERVICE};
 use crate::verdict::{Ruling, Verdict};
 use crate::{Check, Cost, Level};
 
@@ -84,7 +84,7 @@ pub(super) const RACED: Check = Check {
     negative: true,
     needs: AFTER_PURCHASE,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["mpp-charge-claims-late", "mpp-charge-duplicate-is-success"],
     judge: raced,
 };
@@ -92,52 +92,17 @@ pub(super) const RACED: Check = Check {
 fn raced(case: &Case<'_>) -> Ruling {
     purchase(case)?;
     let rounds = [
-        round(
-            case,
+        (
             probe::ONE_CREDENTIAL,
             "one credential on several connections",
         ),
-        round(
-            case,
-            probe::ONE_PAYMENT,
-            "one payment under several challenges",
-        ),
+        (probe::ONE_PAYMENT, "one payment under several challenges"),
     ];
+    let rounds = rounds.map(|(label, what)| Race::of(case, label, what, SERVICE)?.settled_once());
+    let verdict = Verdict::worst_of(rounds.clone());
     // Half a race is no pass.
-    let unexercised = rounds.iter().any(|it| matches!(it, Ok(None)));
-    let verdict = Verdict::worst_of(
-        rounds
-            .into_iter()
-            .filter_map(Result::transpose)
-            .chain([Err(not_applicable("no request of either race was served"))]),
-    );
-    if unexercised && verdict.held() {
-        let reason = "no request of one race was served, so it was not exercised";
-        return Err(not_applicable(reason));
-    }
-    Ok(verdict)
-}
-
-/// `None` if nothing was served, which shows nothing either way.
-fn round(case: &Case<'_>, label: &str, what: &str) -> Result<Option<Verdict>, Verdict> {
-    let payment = case.payment(label)?;
-    let sendings = case.sendings(payment);
-    let served = sendings.iter().filter(|it| it.served()).count();
-    if served > 1 {
-        return Err(Verdict::fail(format!("{what} was served {served} times")).versus(1, served));
-    }
-    // A request that was lost or turned away at the door took no part in the race.
-    sendings.iter().try_for_each(|it| answer(it).map(drop))?;
-    if sendings.len() < 2 {
-        return Err(case.unprobed());
-    }
-    match (served, case.spender(payment)?) {
-        (0, _) => Ok(None),
-        (_, None) => Err(Verdict::fail(format!(
-            "{what} was served, but never settled"
-        ))),
-        (_, Some(_)) => Ok(Some(Verdict::pass(format!(
-            "{what} was served once and settled once"
-        )))),
+    match rounds.into_iter().find_map(Result::err) {
+        Some(unexercised) if verdict.held() => Err(unexercised),
+        _ => Ok(verdict),
     }
 }

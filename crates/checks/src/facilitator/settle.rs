@@ -12,6 +12,7 @@ use super::{SUITES, probe};
 use crate::case::Case;
 use crate::chain::{Fate, Settled};
 use crate::id;
+use crate::race::{Prize, Race};
 use crate::refusal::{Control, moved_exactly, names};
 use crate::verdict::{Ruling, Verdict, quote};
 use crate::{Check, Cost, Level, Need};
@@ -244,65 +245,29 @@ pub(super) const ONCE: Check = Check {
     negative: false,
     needs: AFTER_SETTLE,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["facilitator-duplicate-success"],
     judge: once,
 };
 
+const SUCCESS: Prize = Prize {
+    wording: "got success",
+    won: |it| Reply::of(it).is_ok_and(|it| it.decision() == Some(true)),
+    answered: |it| Reply::of(it).map(drop),
+};
+
 fn once(case: &Case<'_>) -> Ruling {
     control(case)?;
-    let payment = case.payment(probe::VALID)?;
-    let (again, raced): (Vec<_>, Vec<_>) = case
-        .sendings(payment)
-        .into_iter()
-        .partition(|it| it.probe == probe::AGAIN);
-    let successes = |exchanges: &[&Exchange]| -> Vec<Reply> {
-        let replies = exchanges.iter().filter_map(|it| Reply::of(it).ok());
-        replies.filter(|it| it.decision() == Some(true)).collect()
-    };
-    let (winners, late) = (successes(&raced), successes(&again).len());
-    let (won, sent) = (winners.len(), raced.len());
-    if won + late > 1 {
-        let afterwards = if late > 0 {
-            ", and again afterwards"
-        } else {
-            ""
-        };
-        let detail = format!(
-            "one payment got success on {won} of {sent} connections{afterwards}, so a seller would serve it {} times",
-            won + late
-        );
-        return Ok(Verdict::fail(detail).versus(1, won + late));
+    let what = "one payment on several connections";
+    let race = Race::of(case, probe::VALID, what, SUCCESS)?.followed_by(probe::AGAIN);
+    if let Some((winner, settled)) = race.paid_winner()? {
+        reported_truly(case, race.payment, &Reply::of(winner)?, settled)?;
+    } else if let Some(settled) = case.spender(race.payment)?
+        && !race.requests().any(submitted)
+    {
+        let hash = &settled.stored.tx_hash;
+        let detail = format!("the raced payment settled in {hash}, yet every answer was a failure");
+        return Ok(Verdict::fail(detail).versus(1, 0));
     }
-    // A request that was lost or turned away at the door took no part in the race.
-    raced
-        .iter()
-        .chain(again.last())
-        .try_for_each(|it| Reply::of(it).map(drop))?;
-    if sent < 2 || again.is_empty() {
-        return Err(Verdict::unprobed());
-    }
-    match (winners.first(), case.spender(payment)?) {
-        (Some(winner), Some(settled)) => {
-            reported_truly(case, payment, winner, settled)?;
-            let detail = format!(
-                "one payment on {sent} connections, and once more, got one success and settled once"
-            );
-            Ok(Verdict::pass(detail).referring_to(&settled.stored.tx_hash))
-        }
-        (Some(_), None) => Ok(Verdict::fail(
-            "the raced payment got success, but never settled",
-        )),
-        (None, Some(settled)) if !raced.iter().chain(&again).any(|it| submitted(it)) => {
-            let detail = format!(
-                "the raced payment settled in {}, yet every answer was a failure",
-                settled.stored.tx_hash
-            );
-            Ok(Verdict::fail(detail).versus(1, 0))
-        }
-        (None, _) => Err(Verdict::skip(
-            SkipKind::NotApplicable,
-            "no request of the race got success, so it was not exercised",
-        )),
-    }
+    race.settled_once()
 }

@@ -9,6 +9,7 @@ use super::{SUITES, probe};
 use crate::case::Case;
 use crate::chain::Fate;
 use crate::id;
+use crate::race::{Race, SERVICE};
 use crate::refusal::{answer, response};
 use crate::verdict::{Ruling, Verdict};
 use crate::{Check, Cost, Level};
@@ -175,34 +176,8 @@ fn raced(case: &Case<'_>) -> Ruling {
         let reason = "the seller requires a payment identifier, under which repeats may get the stored response";
         return Err(case.unsent("a raced payment", reason));
     }
-    let payment = case.payment(probe::VALID)?;
-    let sendings = case.sendings(payment);
-    let (served, sent) = (
-        sendings.iter().filter(|it| it.served()).count(),
-        sendings.len(),
-    );
-    if served > 1 {
-        return Ok(Verdict::fail(format!(
-            "one payment on {sent} connections was served {served} times"
-        ))
-        .versus(1, served));
-    }
-    // A request that was lost or turned away at the door took no part in the race.
-    sendings.iter().try_for_each(|it| answer(it).map(drop))?;
-    if sent < 2 {
-        return Err(Verdict::unprobed());
-    }
-    Ok(match (served, case.spender(payment)?) {
-        (0, _) => Verdict::skip(
-            SkipKind::NotApplicable,
-            "no request of the race was served, so it was not exercised",
-        ),
-        (_, None) => Verdict::fail("the raced payment was served, but never settled"),
-        (_, Some(settled)) => Verdict::pass(format!(
-            "one payment on {sent} connections was served once and settled once"
-        ))
-        .referring_to(&settled.stored.tx_hash),
-    })
+    let what = "one payment on several connections";
+    Race::of(case, probe::VALID, what, SERVICE)?.settled_once()
 }
 
 pub(super) const OVERDRAWN: Check = Check {
