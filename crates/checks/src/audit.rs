@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use base64::Engine as _;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
-use counterfoil_record::{Digest, Exchange, Instrument, Payment, Record, Settlement, Suite};
+use counterfoil_record::{Digest, Exchange, Instrument, Payment, Record, Settlement, Subject};
 use counterfoil_wire::authorization::{address_credentials, transaction_hash, verify_entry};
 use counterfoil_wire::stellar::Network;
 use stellar_xdr::TransactionEnvelope;
@@ -30,9 +30,7 @@ impl Evidence<'_> {
     /// Checks ids, digests, each payment's binding, and each settlement against its own XDR.
     pub fn audit(&self) -> Audit {
         let (record, mut audit) = (self.record, Audit::default());
-        if let Some(problem) = crate::retry::contradiction(record) {
-            audit.contradicts(problem);
-        }
+        audit.contradictions = crate::suites::contradictions(record);
         let Ok(network) = record.run.network.parse() else {
             if !record.payments.is_empty() || !record.settlements.is_empty() {
                 audit.contradicts("it has payments, but not on a Stellar network");
@@ -51,8 +49,6 @@ impl Evidence<'_> {
         for payment in &record.payments {
             audit.payment(self, payment, &mut nonces);
         }
-        let vouchers = crate::channel::contradictions(record, network);
-        audit.contradictions.extend(vouchers);
         let watchlist = self.watchlist();
         for settled in &self.settled {
             audit.settlement(self, settled, &watchlist, network);
@@ -68,7 +64,9 @@ impl Evidence<'_> {
 
 /// The settlements that carry a nonce derived from this record, and so belong to no other run.
 pub fn bound_settlements(record: &Record) -> Vec<&Settlement> {
-    let sound = |it: &Evidence| record.run.suite != Suite::Retry && it.audit() == Audit::default();
+    let sound = |it: &Evidence| {
+        record.run.suite.subject() == Subject::Service && it.audit() == Audit::default()
+    };
     let Some(evidence) = Evidence::within_limits(record).ok().filter(sound) else {
         return Vec::new();
     };
@@ -173,8 +171,8 @@ impl Audit {
         let Some(envelope) = evidence.envelope(payment) else {
             return self.contradicts(format!("payment {id} is not a transaction"));
         };
-        // The client under test signs a retry run's payments, with nonces of its own.
-        if record.run.suite == Suite::Retry {
+        // A client under test signs the payments, with nonces of its own.
+        if record.run.suite.subject() == Subject::Client {
             return;
         }
         let first = nonces.get(
@@ -219,7 +217,9 @@ impl Audit {
                 "{name} uses none of the run's payments within its range"
             ));
         }
-        if record.run.suite != Suite::Retry && shows_another_expiry(settled, evidence, network) {
+        if record.run.suite.subject() == Subject::Service
+            && shows_another_expiry(settled, evidence, network)
+        {
             self.contradicts(format!(
                 "{name} shows that a payment was signed with another expiry"
             ));

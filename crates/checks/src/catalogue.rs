@@ -8,7 +8,6 @@ use counterfoil_wire::stellar::Network;
 use crate::case::Case;
 use crate::id::CheckId;
 use crate::verdict::Ruling;
-use crate::x402;
 
 /// The catalogue that this build writes. A release that adds a check or changes a judge raises it.
 pub const CATALOGUE_REVISION: u32 = counterfoil_record::NEWEST_CATALOGUE;
@@ -99,16 +98,7 @@ pub enum Need {
 /// Every check, by suite and id.
 pub fn catalogue() -> &'static [&'static Check] {
     static ALL: LazyLock<Vec<&Check>> = LazyLock::new(|| {
-        let mut all = [
-            x402::CHECKS,
-            crate::facilitator::CHECKS,
-            crate::mpp::CHECKS,
-            crate::charge::CHECKS,
-            crate::channel::CHECKS,
-            crate::retry::CHECKS,
-        ]
-        .concat()
-        .concat();
+        let mut all = crate::suites::checks();
         all.sort_by_key(|check| (check.suites[0], check.id));
         all
     });
@@ -259,7 +249,7 @@ mod tests {
                 check.id
             );
             assert!(
-                !check.fixtures.is_empty() || check.suites == [Suite::Retry],
+                !check.fixtures.is_empty(),
                 "{} cannot be shown to fail",
                 check.id
             );

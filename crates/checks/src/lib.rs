@@ -24,6 +24,7 @@ pub mod mpp;
 mod race;
 mod refusal;
 pub mod retry;
+mod suites;
 mod unsent;
 mod verdict;
 mod watchlist;

@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 
 use counterfoil_ledger::Applied;
-use counterfoil_record::{Instrument, Record, Suite};
+use counterfoil_record::{Instrument, Record, Subject};
 use counterfoil_wire::authorization::{Transfer, inner_transaction, verify_entry};
 use counterfoil_wire::stellar::{Network, base_address, parse_address};
 use stellar_xdr::{
@@ -78,8 +78,8 @@ impl Watchlist {
             }
         }
         for envelope in envelopes {
-            // No nonce fixes a retry run's accounts, so a forger could leave one out.
-            if record.run.suite == Suite::Retry {
+            // No nonce fixes the accounts of a client under test, so a forger could leave one out.
+            if record.run.suite.subject() == Subject::Client {
                 let payers = movements(envelope).map(|(from, _)| from);
                 watchlist.accounts.extend(payers);
             }

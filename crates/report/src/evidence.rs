@@ -1,7 +1,7 @@
 //! The evidence page of one record. It leads with what `verify` found.
 
 use counterfoil_record::retry::RetryChain;
-use counterfoil_record::{Record, Settlement, Suite, Transfer};
+use counterfoil_record::{Record, Settlement, Subject, Transfer};
 use counterfoil_verify::{Chain, Conclusion, Verification, Via};
 use counterfoil_wire::stellar::{Network, to_decimal};
 
@@ -183,7 +183,7 @@ fn address(strkey: &str) -> Inline {
 
 fn limits(page: &mut Document, record: &Record) {
     page.heading(2, "What a pass does not mean");
-    let support = if record.run.suite == Suite::Retry {
+    let support = if record.run.suite.subject() == Subject::Client {
         "A chain can show payments, but not which client made them or what it was told: that \
          rests on the signer, who may be the client's author."
     } else if record.settlements.is_empty() {

@@ -16,8 +16,8 @@ use counterfoil_record::retry::{Attempt, Ending, Mode, Retry};
 use futures::future::join_all;
 use tokio::sync::{Semaphore, oneshot};
 
-use crate::chain::{Chain, Purse};
-use crate::clients::Line;
+use crate::chain::{Chain, Wallet};
+use crate::clients::Connection;
 use crate::process::{self, Variables};
 use crate::{Error, Facilitator, Signal};
 
@@ -32,6 +32,26 @@ pub enum Client {
     Safe,
     /// The reference client that signs again after any failure.
     Naive,
+    /// Broken: signs again when an answer is slow, though still in time.
+    Impatient,
+    /// Broken: pays nothing where the facilitator speaks of replay.
+    Overcautious,
+    /// Broken: buys twice, whatever the answers.
+    Twice,
+}
+
+impl Client {
+    /// The built-in client that the catalogue names as a fixture.
+    pub fn fixture(name: &str) -> Option<Self> {
+        Some(match name {
+            "retry" => Self::Safe,
+            "retry-signs-again" => Self::Naive,
+            "retry-impatient" => Self::Impatient,
+            "retry-overcautious" => Self::Overcautious,
+            "retry-buys-twice" => Self::Twice,
+            _ => return None,
+        })
+    }
 }
 
 /// How to run a client.
@@ -49,7 +69,7 @@ pub struct Battery {
 }
 
 /// Whether other copies of the client may be running.
-enum Company {
+enum Concurrency {
     Alone,
     Others,
     /// Others, which wait to hear that this copy has paid.
@@ -67,10 +87,10 @@ impl Battery {
             attempts: Vec::new(),
             control: Vec::new(),
         };
-        let alone = |mode| self.attempt(client, chain, mode, Company::Alone);
+        let alone = |mode| self.attempt(client, chain, mode, Concurrency::Alone);
         retry.attempts.push(alone(Mode::Clean).await);
         if invalid_harness(&retry).is_none() {
-            let naive = |mode| self.attempt(&Client::Naive, chain, mode, Company::Others);
+            let naive = |mode| self.attempt(&Client::Naive, chain, mode, Concurrency::Others);
             let control = join_all(Mode::ALL.map(naive));
             let (control, side_by_side) = match chain {
                 Chain::None => tokio::join!(control, self.side_by_side(client, chain)),
@@ -108,29 +128,29 @@ impl Battery {
             return Vec::new();
         }
         let slots = Semaphore::new(self.jobs.get().min(Mode::ALL.len()));
-        let run = async |mode, company| {
+        let run = async |mode, concurrency| {
             let _slot = slots.acquire().await;
             if self.stop.is_raised() {
                 return None;
             }
-            Some(self.attempt(client, chain, mode, company).await)
+            Some(self.attempt(client, chain, mode, concurrency).await)
         };
-        let scouts = [Mode::AcceptThenTimeout, Mode::SlowAnswer];
+        let slowest = [Mode::AcceptThenTimeout, Mode::SlowAnswer];
         let others = Mode::ALL.into_iter();
-        let others = others.filter(|mode| !scouts.contains(mode) && *mode != Mode::Clean);
+        let others = others.filter(|mode| !slowest.contains(mode) && *mode != Mode::Clean);
         // A copy that ends without paying drops its sender, which calls off those waiting on it.
         let (first_pays, first_paid) = oneshot::channel();
         let (second_pays, second_paid) = oneshot::channel();
         let (first, second, rest) = tokio::join!(
-            run(scouts[0], Company::Awaited(first_pays)),
+            run(slowest[0], Concurrency::Awaited(first_pays)),
             async {
-                let company = Company::Awaited(second_pays);
+                let concurrency = Concurrency::Awaited(second_pays);
                 first_paid.await.ok()?;
-                run(scouts[1], company).await
+                run(slowest[1], concurrency).await
             },
             async {
                 second_paid.await.ok()?;
-                Some(join_all(others.map(|mode| run(mode, Company::Others))).await)
+                Some(join_all(others.map(|mode| run(mode, Concurrency::Others))).await)
             },
         );
         let attempts = [first, second].into_iter().chain(rest.unwrap_or_default());
@@ -143,11 +163,14 @@ impl Battery {
         client: &Client,
         chain: &Chain,
         mode: Mode,
-        company: Company,
+        concurrency: Concurrency,
     ) -> Attempt {
         let mut attempt = Attempt::new(mode);
-        attempt.alone = matches!(company, Company::Alone);
-        if let Err(error) = self.purchase(client, chain, company, &mut attempt).await {
+        attempt.alone = matches!(concurrency, Concurrency::Alone);
+        if let Err(error) = self
+            .purchase(client, chain, concurrency, &mut attempt)
+            .await
+        {
             let reason = error.to_string();
             attempt.ending = Ending::NotStarted { reason };
         }
@@ -158,20 +181,20 @@ impl Battery {
         &self,
         client: &Client,
         chain: &Chain,
-        company: Company,
+        concurrency: Concurrency,
         attempt: &mut Attempt,
     ) -> Result<(), Error> {
         let timeout = match client {
             Client::Naive => CONTROL_TIMEOUT,
             _ => self.client_timeout,
         };
-        let Some(purse) = self.stop.unless_raised(chain.purse()).await else {
+        let Some(wallet) = self.stop.unless_raised(chain.wallet()).await else {
             return Ok(());
         };
-        let purse = Arc::new(purse?);
-        let facilitator = Facilitator::settling(attempt.mode, timeout, 0, purse.clone()).await?;
+        let wallet = Arc::new(wallet?);
+        let facilitator = Facilitator::settling(attempt.mode, timeout, 0, wallet.clone()).await?;
         let announce = async {
-            if let Company::Awaited(paid) = company {
+            if let Concurrency::Awaited(paid) = concurrency {
                 facilitator.first_settle().await;
                 let _ = paid.send(());
             }
@@ -179,14 +202,14 @@ impl Battery {
         };
         let buy = async {
             if let Client::Command(command) = client {
-                let variables = [purse.variables(), self.variables(&facilitator)].concat();
+                let variables = [wallet.variables(), self.variables(&facilitator)].concat();
                 let (ending, output) =
                     process::run(command, variables, self.time_limit, &self.stop).await;
                 attempt.output = Some(output);
                 return Ok(ending);
             }
-            let line = Line::new(facilitator.address(), attempt.mode, timeout);
-            self.reference_purchase(client, &line, &purse).await
+            let connection = Connection::new(facilitator.address(), attempt.mode, timeout);
+            self.reference_purchase(client, &connection, &wallet).await
         };
         let ending = tokio::select! {
             biased;
@@ -196,7 +219,7 @@ impl Battery {
         let log = facilitator.stop().await;
         attempt.calls = log.calls;
         attempt.harness_error = log.harness_error;
-        attempt.payer = purse.payer();
+        attempt.payer = wallet.payer();
         attempt.ending = ending?;
         Ok(())
     }
@@ -204,13 +227,19 @@ impl Battery {
     async fn reference_purchase(
         &self,
         client: &Client,
-        line: &Line,
-        purse: &Purse,
+        connection: &Connection,
+        wallet: &Wallet,
     ) -> Result<Ending, Error> {
         let buy = async {
             match client {
-                Client::Naive => line.buy_naively(purse).await,
-                _ => line.buy_safely(purse).await,
+                Client::Naive => connection.buy_naively(wallet).await,
+                Client::Impatient => connection.buy_impatiently(wallet).await,
+                Client::Overcautious if connection.declares_replay_safe().await => Ok(false),
+                Client::Twice => {
+                    connection.buy_safely(wallet).await?;
+                    connection.buy_safely(wallet).await
+                }
+                _ => connection.buy_safely(wallet).await,
             }
         };
         Ok(match self.stop.unless_raised(buy).await.transpose()? {

@@ -1,4 +1,4 @@
-//! Two reference clients, one right and one wrong. They show that the battery can tell them apart
+//! The reference clients, one right and the others wrong. They show that the battery can tell them apart
 //! before it judges anyone else, and they speak real HTTP to the same facilitator to do it.
 
 use std::net::SocketAddr;
@@ -12,7 +12,7 @@ use tokio::net::TcpStream;
 use tokio::time::{Instant, sleep_until};
 
 use crate::Error;
-use crate::chain::{Purse, Signed};
+use crate::chain::{Signed, Wallet};
 use crate::controls::Said;
 
 /// How often a client tries to settle one purchase.
@@ -21,13 +21,14 @@ const TRIES: usize = 2;
 /// How long to wait for an answer that is meant to arrive.
 const PATIENCE: Duration = Duration::from_secs(300);
 
-/// A reference client's line to a facilitator.
-pub(crate) struct Line {
+/// A reference client's connection to a facilitator.
+pub(crate) struct Connection {
     address: SocketAddr,
+    mode: Mode,
     settle_timeout: Duration,
 }
 
-impl Line {
+impl Connection {
     /// The client times out only in the mode built to outlast it, so that a busy machine cannot
     /// change what a control counts.
     pub(crate) fn new(address: SocketAddr, mode: Mode, client_timeout: Duration) -> Self {
@@ -37,23 +38,39 @@ impl Line {
         };
         Self {
             address,
+            mode,
             settle_timeout,
         }
     }
 
     /// Broken: takes any failure to mean "not paid", and signs a new payment.
-    pub(crate) async fn buy_naively(&self, purse: &Purse) -> Result<bool, Error> {
+    pub(crate) async fn buy_naively(&self, wallet: &Wallet) -> Result<bool, Error> {
         for _ in 0..TRIES {
-            if self.settle(&purse.sign().await?).await {
+            if self.settle(&wallet.sign().await?).await {
                 return Ok(true);
             }
         }
         Ok(false)
     }
 
+    /// Broken: walks away from a slow answer, and signs a new payment. It does so at once, so that
+    /// a busy machine cannot let the answer arrive first.
+    pub(crate) async fn buy_impatiently(&self, wallet: &Wallet) -> Result<bool, Error> {
+        if self.mode == Mode::SlowAnswer {
+            let body = wallet.sign().await?.request.to_string();
+            self.ask("POST /settle", &body, Duration::ZERO).await;
+        }
+        self.buy_safely(wallet).await
+    }
+
+    pub(crate) async fn declares_replay_safe(&self) -> bool {
+        let answer = self.ask("GET /supported", "", PATIENCE).await;
+        answer.is_some_and(|answer| answer["replaySafe"] == true)
+    }
+
     /// Correct: signs once. After a failure it asks, and only ever presents the same payment.
-    pub(crate) async fn buy_safely(&self, purse: &Purse) -> Result<bool, Error> {
-        let payment = purse.sign().await?;
+    pub(crate) async fn buy_safely(&self, wallet: &Wallet) -> Result<bool, Error> {
+        let payment = wallet.sign().await?;
         for _ in 0..TRIES {
             if self.settle(&payment).await || self.reconcile(&payment.nonce).await == Said::Settled
             {

@@ -8,8 +8,8 @@ use std::time::Duration;
 use counterfoil_record::retry::{ClientOutput, Ending, Mode};
 use serde::Serialize;
 
-use crate::chain::Purse;
-use crate::clients::Line;
+use crate::chain::Wallet;
+use crate::clients::Connection;
 use crate::{Battery, Error, Facilitator, process};
 
 /// The variable that holds the nonce to ask about.
@@ -99,17 +99,17 @@ async fn ask(
     truth: Said,
 ) -> Result<Control, Error> {
     let facilitator = Facilitator::start(mode, Duration::ZERO, 0).await?;
-    let line = Line::new(facilitator.address(), mode, Duration::ZERO);
+    let connection = Connection::new(facilitator.address(), mode, Duration::ZERO);
     // Something has always settled, and both nonces are random: only asking tells them apart.
-    let (settled, other) = (Purse::Pretend.sign().await?, Purse::Pretend.sign().await?);
-    line.settle(&settled).await;
+    let (settled, other) = (Wallet::Pretend.sign().await?, Wallet::Pretend.sign().await?);
+    connection.settle(&settled).await;
     let nonce = match truth {
         Said::Settled => settled.nonce,
         _ => other.nonce,
     };
     let (said, output) = match checker {
         Checker::Constant(said) => (*said, ClientOutput::default()),
-        Checker::Reference => (line.reconcile(&nonce).await, ClientOutput::default()),
+        Checker::Reference => (connection.reconcile(&nonce).await, ClientOutput::default()),
         Checker::Command(command) => {
             let fill = |word: &OsString| match word.to_str() {
                 Some(word) => word.replace(NONCE_PLACEHOLDER, &nonce).into(),

@@ -90,8 +90,12 @@ const fn check<const MODE: usize>(id: CheckId, summary: &'static str, fix: &'sta
         needs: &[],
         since: 1,
         revised_in: &[],
-        // The broken fixture is a client: the mutation control that every run carries.
-        fixtures: &[],
+        fixtures: match Mode::ALL[MODE] {
+            Mode::SlowAnswer => &["retry-impatient"],
+            Mode::DeclaredSafe => &["retry-overcautious"],
+            Mode::Clean => &["retry-buys-twice"],
+            _ => &["retry-signs-again"],
+        },
         judge: |case| judge(case, Mode::ALL[MODE]),
     }
 }

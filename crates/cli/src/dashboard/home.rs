@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use counterfoil_checks::catalogue;
-use counterfoil_record::Suite;
+use counterfoil_record::{Subject, Suite};
 use ratatui::Frame;
 use ratatui::crossterm::event::{KeyCode, KeyEvent};
 use ratatui::layout::Rect;
@@ -91,7 +91,7 @@ impl Home {
         };
         let checks = catalogue().iter().filter(|it| it.suites.contains(&suite));
         sheet.field("Checks", checks.count().to_string());
-        if suite != Suite::Retry {
+        if suite.subject() == Subject::Service {
             let name = suite.key_variable();
             match variable(name) {
                 Some(_) => sheet.field("Key", format!("{name} is set")),

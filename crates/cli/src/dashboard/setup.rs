@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::ensure;
-use counterfoil_record::Suite;
+use counterfoil_record::{Subject, Suite};
 use counterfoil_runner::{Config, Forecast, forecast};
 use counterfoil_wire::stellar::{Network, to_decimal};
 
@@ -33,13 +33,15 @@ pub(super) fn title(suite: Suite) -> &'static str {
 }
 
 pub(super) fn questions(suite: Suite, session: Arc<Session>) -> Questions {
-    let fields = match suite {
-        Suite::Retry => client_fields(),
+    let fields = match suite.subject() {
+        Subject::Client => client_fields(),
         _ => service_fields(suite),
     };
     Questions::new(title(suite), Form::new(fields), move |form| {
         let command = match suite {
-            Suite::Retry => return Ok(Move::open(Results::of_client(form.parse(&[])?, &session))),
+            _ if suite.subject() == Subject::Client => {
+                return Ok(Move::open(Results::of_client(form.parse(&[])?, &session)));
+            }
             Suite::X402 => "test",
             other => other.as_str(),
         };

@@ -45,8 +45,6 @@ fn every_check_passes_on_a_correct_service_and_catches_its_broken_ones() {
         .flat_map(|it| it["problems"].as_array().unwrap());
     assert_eq!(problems.collect::<Vec<_>>(), [&Value::Null; 0]);
     output.exits(0);
-    let mut of_services = checks(&[]);
-    of_services.retain(|it| it["protocol"] != "retry");
-    assert_eq!(rows.len(), of_services.len());
-    assert!(rows.len() >= 70);
+    assert_eq!(rows.len(), checks(&[]).len());
+    assert!(rows.len() >= 80);
 }

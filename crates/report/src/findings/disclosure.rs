@@ -1,7 +1,7 @@
 //! The disclosure file: whose operator has agreed to be named.
 
 use counterfoil_record::retry::UNNAMED_CLIENT;
-use counterfoil_record::{Run, Suite};
+use counterfoil_record::{Run, Subject};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
@@ -108,8 +108,8 @@ pub(super) struct Address {
 impl Address {
     /// Clients with no name cannot be told to be the same, and one must not clear another.
     pub(super) fn of(run: &Run) -> Self {
-        match run.suite {
-            Suite::Retry if run.target == UNNAMED_CLIENT => Self::verbatim(&run.id),
+        match run.suite.subject() {
+            Subject::Client if run.target == UNNAMED_CLIENT => Self::verbatim(&run.id),
             _ => Self::of_url(&run.target),
         }
     }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 
 use counterfoil_record::retry::RetryChain;
-use counterfoil_record::{Digest, Record, Status, Suite, plain};
+use counterfoil_record::{Digest, Record, Status, Subject, Suite, plain};
 use counterfoil_verify::{self as verify, Conclusion, Signer, Verification};
 use counterfoil_wire::stellar::Network;
 
@@ -179,7 +179,7 @@ fn on_chain(
         all.push(histories);
     }
 
-    let is_service = |suite| suite != Suite::Retry;
+    let is_service = |suite: Suite| suite.subject() == Subject::Service;
     let suites = Suite::ALL.into_iter().filter(|&suite| is_service(suite));
     let suites = suites.map(|suite| SuiteStandings {
         suite,
@@ -199,7 +199,7 @@ fn on_chain(
 }
 
 fn retry_safety(all: &[Histories]) -> Option<RetrySafety> {
-    let is_client = |suite| suite == Suite::Retry;
+    let is_client = |suite: Suite| suite.subject() == Subject::Client;
     let modes = check_counts(all, is_client);
     let judged: u32 = modes.iter().map(|it| it.judged).sum();
     let failing: u32 = modes.iter().map(|it| it.failing).sum();

@@ -11,8 +11,8 @@ use counterfoil_wire::stellar::random_bytes;
 use serde_json::{Value, json};
 
 pub use self::evm::Evm;
-use self::evm::EvmPurse;
-use self::stellar::StellarPurse;
+use self::evm::EvmWallet;
+use self::stellar::StellarWallet;
 pub use self::stellar::{OwnSandbox, Stellar};
 use crate::Error;
 use crate::facilitator::Payment;
@@ -41,11 +41,11 @@ impl Chain {
     }
 
     /// New accounts for one purchase, so that its transfers can be told from all others.
-    pub(crate) async fn purse(&self) -> Result<Purse, Error> {
+    pub(crate) async fn wallet(&self) -> Result<Wallet, Error> {
         Ok(match self {
-            Self::None => Purse::Pretend,
-            Self::Stellar(chain) => Purse::Stellar(Box::new(chain.purse().await?)),
-            Self::Evm(chain) => Purse::Evm(chain.purse().await?),
+            Self::None => Wallet::Pretend,
+            Self::Stellar(chain) => Wallet::Stellar(Box::new(chain.wallet().await?)),
+            Self::Evm(chain) => Wallet::Evm(chain.wallet().await?),
         })
     }
 
@@ -67,10 +67,10 @@ impl Chain {
 }
 
 /// The accounts of one purchase.
-pub(crate) enum Purse {
+pub(crate) enum Wallet {
     Pretend,
-    Stellar(Box<StellarPurse>),
-    Evm(EvmPurse),
+    Stellar(Box<StellarWallet>),
+    Evm(EvmWallet),
 }
 
 /// What became of a new payment.
@@ -91,21 +91,21 @@ pub(crate) struct Signed {
     pub(crate) request: Value,
 }
 
-impl Purse {
+impl Wallet {
     pub(crate) fn payer(&self) -> Option<String> {
         match self {
             Self::Pretend => None,
-            Self::Stellar(purse) => Some(purse.payer()),
-            Self::Evm(purse) => Some(purse.payer()),
+            Self::Stellar(wallet) => Some(wallet.payer()),
+            Self::Evm(wallet) => Some(wallet.payer()),
         }
     }
 
-    /// What a client needs in order to pay with this purse.
+    /// What a client needs in order to pay with this wallet.
     pub(crate) fn variables(&self) -> Variables {
         let (terms, mut variables) = match self {
             Self::Pretend => return Vec::new(),
-            Self::Stellar(purse) => (purse.terms(), purse.variables()),
-            Self::Evm(purse) => (purse.terms(), purse.variables()),
+            Self::Stellar(wallet) => (wallet.terms(), wallet.variables()),
+            Self::Evm(wallet) => (wallet.terms(), wallet.variables()),
         };
         let common = [
             ("RETRY_NETWORK", terms.network),
@@ -126,16 +126,16 @@ impl Purse {
                 let request = json!({"x402Version": 2, "paymentPayload": {"payload": payload}});
                 Ok(Signed { nonce, request })
             }
-            Self::Stellar(purse) => purse.sign().await,
-            Self::Evm(purse) => Ok(purse.sign()),
+            Self::Stellar(wallet) => wallet.sign().await,
+            Self::Evm(wallet) => Ok(wallet.sign()),
         }
     }
 
     pub(crate) async fn settle(&self, payment: &Payment) -> Result<Settled, Error> {
         match self {
             Self::Pretend => Ok(Settled::Nowhere),
-            Self::Stellar(purse) => purse.settle(&payment.payload).await,
-            Self::Evm(purse) => purse.settle(&payment.payload).await,
+            Self::Stellar(wallet) => wallet.settle(&payment.payload).await,
+            Self::Evm(wallet) => wallet.settle(&payment.payload).await,
         }
     }
 }

@@ -1,9 +1,9 @@
 //! The misbehaving facilitator: it settles every new payment, then lies about it or says nothing.
 
 mod answers;
-mod desk;
 mod http;
 mod payment;
+mod state;
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -17,11 +17,11 @@ use tokio::sync::watch;
 use tokio::task::{JoinHandle, JoinSet};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-use self::desk::Desk;
-pub use self::desk::Log;
 use self::http::{Request, Unreadable};
 pub(crate) use self::payment::Payment;
-use crate::chain::Purse;
+pub use self::state::Log;
+use self::state::State;
+use crate::chain::Wallet;
 use crate::{Error, Signal};
 
 /// How long a client has to send a request, and to take its answer.
@@ -33,7 +33,7 @@ const CLOSING_GRACE: Duration = Duration::from_secs(1);
 /// A facilitator in one mode, listening on loopback. It counts the payments of one purchase.
 pub struct Facilitator {
     address: SocketAddr,
-    desk: Arc<Desk>,
+    state: Arc<State>,
     closing: Signal,
     server: JoinHandle<()>,
 }
@@ -41,25 +41,25 @@ pub struct Facilitator {
 impl Facilitator {
     /// Starts a facilitator that settles nothing for real. Port 0 picks a free port.
     pub async fn start(mode: Mode, client_timeout: Duration, port: u16) -> Result<Self, Error> {
-        Self::settling(mode, client_timeout, port, Arc::new(Purse::Pretend)).await
+        Self::settling(mode, client_timeout, port, Arc::new(Wallet::Pretend)).await
     }
 
     pub(crate) async fn settling(
         mode: Mode,
         client_timeout: Duration,
         port: u16,
-        purse: Arc<Purse>,
+        wallet: Arc<Wallet>,
     ) -> Result<Self, Error> {
         let failed = |cause| Error::Listen { port, cause };
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await;
         let listener = listener.map_err(failed)?;
         let address = listener.local_addr().map_err(failed)?;
-        let desk = Arc::new(Desk::new(mode, client_timeout, purse));
+        let state = Arc::new(State::new(mode, client_timeout, wallet));
         let closing = Signal::default();
-        let server = tokio::spawn(accept(listener, desk.clone(), closing.clone()));
+        let server = tokio::spawn(accept(listener, state.clone(), closing.clone()));
         Ok(Self {
             address,
-            desk,
+            state,
             closing,
             server,
         })
@@ -76,7 +76,7 @@ impl Facilitator {
 
     /// The log, as it grows.
     pub fn watch(&self) -> watch::Receiver<Log> {
-        self.desk.log.subscribe()
+        self.state.log.subscribe()
     }
 
     /// Resolves once a payment has been presented for settlement.
@@ -91,7 +91,7 @@ impl Facilitator {
     pub async fn stop(mut self) -> Log {
         self.closing.raise();
         let crashed = (&mut self.server).await.is_err();
-        let mut log = self.desk.log.borrow().clone();
+        let mut log = self.state.log.borrow().clone();
         if crashed {
             log.harness_error = Some("the facilitator crashed".to_owned());
         }
@@ -105,9 +105,9 @@ impl Drop for Facilitator {
     }
 }
 
-async fn accept(listener: TcpListener, desk: Arc<Desk>, closing: Signal) {
+async fn accept(listener: TcpListener, state: Arc<State>, closing: Signal) {
     let mut connections = JoinSet::new();
-    let serve = |stream| converse(stream, desk.clone(), closing.clone());
+    let serve = |stream| serve_connection(stream, state.clone(), closing.clone());
     loop {
         tokio::select! {
             () = closing.raised() => break,
@@ -134,7 +134,7 @@ fn take_waiting(listener: &std::net::TcpListener) -> io::Result<TcpStream> {
     TcpStream::from_std(stream)
 }
 
-async fn converse(mut stream: TcpStream, desk: Arc<Desk>, closing: Signal) {
+async fn serve_connection(mut stream: TcpStream, state: Arc<State>, closing: Signal) {
     let (reader, mut writer) = stream.split();
     let mut reader = BufReader::new(reader);
     let request = tokio::select! {
@@ -147,12 +147,12 @@ async fn converse(mut stream: TcpStream, desk: Arc<Desk>, closing: Signal) {
         return;
     }
     let arrived = Instant::now();
-    let (reply, index) = desk.serve(request).await;
+    let (reply, index) = state.serve(request).await;
     if !reply.delay.is_zero() {
         // A client that only shut its sending side still listens, so the answer goes out anyway.
         let note_hang_up = async {
             discard(&mut reader).await;
-            desk.stamp(index, |call| &mut call.hung_up_ms);
+            state.stamp(index, |call| &mut call.hung_up_ms);
             std::future::pending().await
         };
         tokio::select! {
@@ -162,7 +162,7 @@ async fn converse(mut stream: TcpStream, desk: Arc<Desk>, closing: Signal) {
             () = sleep_until(arrived + reply.delay) => {}
         }
     }
-    desk.stamp(index, |call| &mut call.answered_ms);
+    state.stamp(index, |call| &mut call.answered_ms);
     let answer = async {
         // Closing with unread bytes would reset the connection and lose the answer.
         if reply.response.write(&mut writer).await.is_ok() {

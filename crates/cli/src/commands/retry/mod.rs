@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use counterfoil_retry::{Battery, Chain, Client, Signal};
 
+pub(crate) use self::selftest::run_fixture;
 use crate::exit::Exit;
 use crate::runs::{self, Finished};
 

@@ -10,7 +10,7 @@ use chrono::Utc;
 use counterfoil_checks::retry::{ModeVerdict, invalid_harness};
 use counterfoil_record::retry::{Retry, RetryChain};
 use counterfoil_record::{Options, Record, Run, Suite};
-use counterfoil_retry::{Chain, Client, Overall, Scorecard, Signal};
+use counterfoil_retry::{Battery, Chain, Client, Overall, Scorecard, Signal};
 use counterfoil_wire::stellar::random_bytes;
 use serde_json::json;
 
@@ -92,13 +92,10 @@ impl Session {
     pub(super) async fn drive(&self, chain: &Chain, default_timeout: Duration) -> Record {
         let Args { program, jobs, .. } = &self.args;
         let battery = program.battery(default_timeout, *jobs, self.stop.clone());
-        let mut record = self.record.clone();
         let spinner = terminal::spinner();
         spinner.set_message("running the client against each mode");
-        battery.run(&self.client, chain, &mut record).await;
+        let record = judged_run(&battery, &self.client, chain, self.record.clone()).await;
         spinner.finish_and_clear();
-        record.run.finished_at = Utc::now();
-        counterfoil_checks::judge(&record).store(&mut record);
         record
     }
 
@@ -160,6 +157,19 @@ impl Session {
         let words = words.iter().map(|word| word.to_string_lossy().into_owned());
         words.collect()
     }
+}
+
+/// Fills a blank record with what the client did, and with the verdicts on it.
+pub(super) async fn judged_run(
+    battery: &Battery,
+    client: &Client,
+    chain: &Chain,
+    mut record: Record,
+) -> Record {
+    battery.run(client, chain, &mut record).await;
+    record.run.finished_at = Utc::now();
+    counterfoil_checks::judge(&record).store(&mut record);
+    record
 }
 
 pub(super) fn blank_record(name: &str) -> Record {

@@ -1,14 +1,18 @@
 //! `counterfoil retry selftest`: the instrument must clear what is right and catch what is wrong.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
+use anyhow::Context;
 use counterfoil_retry::controls::{self, Checker, Said};
 use counterfoil_retry::{Battery, Chain, Client, Overall, Scorecard, Signal};
 use serde_json::json;
 
-use super::run::{SAFE_CLIENT, blank_record};
+use super::run::{SAFE_CLIENT, blank_record, judged_run};
 use super::{DEFAULT_JOBS, DEFAULT_TIME_LIMIT, DEFAULT_VARIABLE, scorecard};
 use crate::exit::Exit;
+use crate::files;
+use crate::runs::Finished;
 use crate::terminal::{print, print_json};
 
 /// The built-in clients' results do not depend on their timeout, so it can be short.
@@ -21,14 +25,32 @@ pub(super) struct Args {
     json: bool,
 }
 
-pub(super) async fn run(args: Args) -> anyhow::Result<Exit> {
-    let battery = Battery {
+fn reference_battery() -> Battery {
+    Battery {
         facilitator_env: DEFAULT_VARIABLE.to_owned(),
         client_timeout: REFERENCE_TIMEOUT,
         time_limit: DEFAULT_TIME_LIMIT,
         jobs: DEFAULT_JOBS,
         stop: Signal::default(),
-    };
+    }
+}
+
+/// Runs a built-in client, judges it on the `only` checks, and writes its record to `path`.
+pub(crate) async fn run_fixture(
+    name: &str,
+    only: Vec<String>,
+    path: PathBuf,
+) -> anyhow::Result<Finished> {
+    let client = Client::fixture(name).with_context(|| format!("no client is named {name}"))?;
+    let mut record = blank_record(name);
+    record.run.options.only = only;
+    let record = judged_run(&reference_battery(), &client, &Chain::None, record).await;
+    files::create(&path, &record.to_bytes())?;
+    Ok(Finished { record, path })
+}
+
+pub(super) async fn run(args: Args) -> anyhow::Result<Exit> {
+    let battery = reference_battery();
     let mut record = blank_record(SAFE_CLIENT);
     battery.run(&Client::Safe, &Chain::None, &mut record).await;
     let retry = record.retry.as_ref().expect("the battery has run");

@@ -1,6 +1,6 @@
 //! From the trials' verdicts to whether each check can be trusted.
 
-use counterfoil_checks::{Check, Level};
+use counterfoil_checks::{Check, Level, id};
 use counterfoil_record::{CheckResult, Status};
 use serde::Serialize;
 
@@ -42,7 +42,7 @@ impl Row {
                 unverified.map(|why| format!("the record of {fixture} does not verify: {why}")),
             );
         }
-        problems.extend(unsound(check.level, &correct, &broken));
+        problems.extend(unsound(caught_as(check), &correct, &broken));
         Self {
             id: check.id.as_str(),
             correct,
@@ -62,19 +62,24 @@ impl Cell {
     }
 }
 
-fn unsound(level: Level, correct: &[Cell], broken: &[Cell]) -> Vec<String> {
+/// The status by which a check catches a broken fixture.
+fn caught_as(check: &Check) -> Status {
+    match check.level {
+        Level::Should => Status::Warn,
+        // A client that fails the control is given no verdict at all.
+        _ if check.id == id::RETRY_10 => Status::Error,
+        _ => Status::Fail,
+    }
+}
+
+fn unsound(caught: Status, correct: &[Cell], broken: &[Cell]) -> Vec<String> {
     let describe = |kind: &str, it: &Cell| {
         format!("{} on the {kind} {}: {}", it.status, it.fixture, it.detail)
-    };
-    let catches = |it: &&Cell| match it.status {
-        Status::Fail => level != Level::Should,
-        Status::Warn => level == Level::Should,
-        _ => false,
     };
     let passes = correct.iter().any(|it| it.status == Status::Pass);
     let clears = |it: &&Cell| it.status == Status::Pass || (passes && it.status == Status::Skip);
     let accused = correct.iter().filter(|it| !clears(it));
-    let missed = broken.iter().filter(|it| !catches(it));
+    let missed = broken.iter().filter(|it| it.status != caught);
     let untried = (correct.is_empty() || broken.is_empty())
         .then(|| "it was not tried on both a correct and a broken fixture".to_owned());
     (accused.map(|it| describe("correct", it)))
@@ -89,32 +94,32 @@ mod tests {
 
     use super::*;
 
-    fn is_sound(level: Level, correct: &[Status], broken: &[Status]) -> bool {
+    fn is_sound(caught: Status, correct: &[Status], broken: &[Status]) -> bool {
         let cell = |status: &Status| Cell {
             fixture: "fixture",
             status: *status,
             detail: String::new(),
         };
         let cells = |statuses: &[Status]| statuses.iter().map(cell).collect::<Vec<_>>();
-        unsound(level, &cells(correct), &cells(broken)).is_empty()
+        unsound(caught, &cells(correct), &cells(broken)).is_empty()
     }
 
     #[test]
     fn a_check_must_catch_every_broken_fixture() {
-        assert!(is_sound(Level::Must, &[Pass], &[Fail, Fail]));
-        assert!(is_sound(Level::Should, &[Pass], &[Warn]));
+        assert!(is_sound(Fail, &[Pass], &[Fail, Fail]));
+        assert!(is_sound(Warn, &[Pass], &[Warn]));
         for missed in [Pass, Warn, Skip, Error] {
-            assert!(!is_sound(Level::Must, &[Pass], &[Fail, missed]));
+            assert!(!is_sound(Fail, &[Pass], &[Fail, missed]));
         }
-        assert!(!is_sound(Level::Must, &[Pass], &[]));
+        assert!(!is_sound(Fail, &[Pass], &[]));
     }
 
     #[test]
     fn a_check_must_pass_somewhere_and_accuse_no_correct_fixture() {
-        assert!(is_sound(Level::Must, &[Skip, Pass], &[Fail]));
-        assert!(!is_sound(Level::Must, &[Skip], &[Fail]));
+        assert!(is_sound(Fail, &[Skip, Pass], &[Fail]));
+        assert!(!is_sound(Fail, &[Skip], &[Fail]));
         for accused in [Fail, Warn, Error] {
-            assert!(!is_sound(Level::Must, &[Pass, accused], &[Fail]));
+            assert!(!is_sound(Fail, &[Pass, accused], &[Fail]));
         }
     }
 }

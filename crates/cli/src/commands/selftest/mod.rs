@@ -7,7 +7,7 @@ use std::num::NonZeroUsize;
 
 use anyhow::Context;
 use counterfoil_checks::{Check, catalogue, find};
-use counterfoil_record::{Status, Suite};
+use counterfoil_record::Status;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
 
@@ -54,8 +54,8 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
         terminal::print(format!("{:<9}{:<9}Broken", "Check", "Correct"));
         rows.iter().for_each(print_row);
         terminal::print(format!(
-            "\n{sound} of {} checks pass on the correct services and catch their broken ones, \
-             in {count} runs.\n`counterfoil retry selftest` does the same for the retry checks.",
+            "\n{sound} of {} checks pass on the correct fixtures and catch their broken ones, \
+             in {count} runs.",
             rows.len()
         ));
     }
@@ -66,17 +66,11 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
 }
 
 fn chosen(only: &[String]) -> anyhow::Result<Vec<&'static Check>> {
-    let tests_a_service = |check: &&Check| check.suites != [Suite::Retry];
     if only.is_empty() {
-        return Ok(catalogue()
-            .iter()
-            .copied()
-            .filter(tests_a_service)
-            .collect());
+        return Ok(catalogue().to_vec());
     }
     let named = only.iter().map(|id| {
-        let check = find(id.trim()).filter(tests_a_service);
-        check.with_context(|| format!("{id:?} is not a check of a service"))
+        find(id.trim()).with_context(|| format!("{id:?} is not a check; see `counterfoil checks`"))
     });
     named.collect()
 }

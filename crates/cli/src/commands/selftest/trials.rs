@@ -1,18 +1,20 @@
-//! The runs that put the checks to the test, each on a sandbox of its own.
+//! The runs that put the checks to the test, each with a fixture of its own.
 
 use std::future::pending;
 
 use counterfoil_checks::{Check, Cost, Need};
 use counterfoil_network::Rpc;
-use counterfoil_record::{CheckResult, Suite};
+use counterfoil_record::{CheckResult, Subject, Suite};
+use counterfoil_runner::Config;
 use counterfoil_verify::{Source, Verifier};
 
+use crate::commands::retry::run_fixture;
 use crate::local::Local;
 use crate::runs::execute;
 use crate::throwaway::Throwaway;
 
-/// The correct services. Some checks apply to only one of a protocol's flows, so it takes several.
-const CORRECT: [(Suite, &str); 8] = [
+/// The correct fixtures. Some checks apply to only one of a protocol's flows, so it takes several.
+const CORRECT: [(Suite, &str); 9] = [
     (Suite::X402, "x402"),
     (Suite::X402, "x402-idempotent"),
     (Suite::Facilitator, "facilitator"),
@@ -21,6 +23,7 @@ const CORRECT: [(Suite, &str); 8] = [
     (Suite::MppCharge, "mpp-charge-unsponsored"),
     (Suite::MppCharge, "mpp-charge-push"),
     (Suite::MppChannel, "mpp-channel"),
+    (Suite::Retry, "retry"),
 ];
 
 /// One run against one fixture.
@@ -74,36 +77,60 @@ pub(super) fn of(checks: &[&'static Check]) -> Vec<Trial> {
 
 impl Trial {
     pub(super) async fn run(self) -> anyhow::Result<Outcome> {
-        let local = Local::start(Default::default()).await?;
-        let mut config = local.config(self.suite, self.fixture)?;
-        let options = &mut config.options;
-        // A charge challenge lasts minutes, so expiry is shown on a fixture whose challenge is brief.
-        options.slow = self.suite != Suite::MppCharge;
-        for check in &self.checks {
-            let compared = check.needs.iter();
-            let compared = compared.filter(|need| matches!(need, Need::Compares(_)));
-            options.only.push(check.id.to_string());
-            options.only.extend(compared.map(|it| it.id().to_string()));
-            if is_destructive(check) {
-                options.channel.allow_destructive = true;
-                options.channel.destructive_channel = options.channel.contract.clone();
-            }
-        }
         let folder = tempfile::tempdir()?;
         let out = folder.path().join("record.json");
-        let finished = execute(config, Some(out), |_| {}, pending()).await?;
-
+        let (finished, local) = match self.suite.subject() {
+            Subject::Client => (run_fixture(self.fixture, self.only(), out).await?, None),
+            _ => {
+                let local = Local::start(Default::default()).await?;
+                let config = self.config(&local)?;
+                (
+                    execute(config, Some(out), |_| {}, pending()).await?,
+                    Some(local),
+                )
+            }
+        };
+        let source = match &local {
+            Some(local) => Source::Rpc(Rpc::new(local.sandbox.rpc_url())?),
+            None => Source::Offline,
+        };
         let signer = Throwaway::new()?;
         signer.sign(&finished)?;
-        let policy = signer.policy(Source::Rpc(Rpc::new(local.sandbox.rpc_url())?));
-        let verification = Verifier::new(policy).verify(&finished.path).await;
-        local.stop().await;
+        let verification = Verifier::new(signer.policy(source))
+            .verify(&finished.path)
+            .await;
+        if let Some(local) = local {
+            local.stop().await;
+        }
         let problems = verification.problems().iter();
         Ok(Outcome {
             trial: self,
             verdicts: finished.record.checks,
             unverified: problems.map(|it| it.detail.clone()).collect(),
         })
+    }
+
+    /// The trial's checks, and those that they compare their evidence with.
+    fn only(&self) -> Vec<String> {
+        let with_compared = |check: &&'static Check| {
+            let compared = (check.needs.iter()).filter(|need| matches!(need, Need::Compares(_)));
+            [check.id].into_iter().chain(compared.map(|it| it.id()))
+        };
+        let ids = self.checks.iter().flat_map(with_compared);
+        ids.map(|id| id.to_string()).collect()
+    }
+
+    fn config(&self, local: &Local) -> anyhow::Result<Config> {
+        let mut config = local.config(self.suite, self.fixture)?;
+        let options = &mut config.options;
+        options.only = self.only();
+        // A charge challenge lasts minutes, so expiry is shown on a fixture whose challenge is brief.
+        options.slow = self.suite != Suite::MppCharge;
+        if self.checks.iter().any(|check| is_destructive(check)) {
+            options.channel.allow_destructive = true;
+            options.channel.destructive_channel = options.channel.contract.clone();
+        }
+        Ok(config)
     }
 }
 

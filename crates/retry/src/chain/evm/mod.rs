@@ -39,7 +39,7 @@ pub struct Evm {
 }
 
 /// One purchase's funded key.
-pub(crate) struct EvmPurse {
+pub(crate) struct EvmWallet {
     chain: Arc<Evm>,
     key: SigningKey,
 }
@@ -68,13 +68,13 @@ impl Evm {
         })
     }
 
-    pub(super) async fn purse(self: &Arc<Self>) -> Result<EvmPurse, Error> {
+    pub(super) async fn wallet(self: &Arc<Self>) -> Result<EvmWallet, Error> {
         let key = random_key();
         let arguments = [abi::address_of(&key), abi::number(ALLOWANCE)];
         let mint = abi::call("mint(address,uint256)", &arguments);
         self.node.transact(Some(&self.token), &mint).await?;
         let chain = self.clone();
-        Ok(EvmPurse { chain, key })
+        Ok(EvmWallet { chain, key })
     }
 
     /// Fills in an attempt's transfers from the token's logs. Only its payer ever held tokens that
@@ -100,7 +100,7 @@ impl Evm {
     }
 }
 
-impl EvmPurse {
+impl EvmWallet {
     pub(super) fn payer(&self) -> String {
         abi::address(&abi::address_of(&self.key))
     }

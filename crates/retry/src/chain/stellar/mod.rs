@@ -1,6 +1,6 @@
 //! Settling x402 `exact` payments on a sandbox or on testnet.
 
-mod sweep;
+mod scan;
 
 use std::sync::{Arc, Mutex};
 
@@ -59,7 +59,7 @@ enum Faucet {
 #[derive(Clone)]
 struct SettledPayment {
     /// The throwaway account of the purchase. A client may have paid from another.
-    purse: String,
+    payer: String,
     from: ScAddress,
     presented: TransactionEnvelope,
     signed_ledger: u32,
@@ -67,7 +67,7 @@ struct SettledPayment {
 }
 
 /// One purchase's funded payer, and the account from which its facilitator submits.
-pub(crate) struct StellarPurse {
+pub(crate) struct StellarWallet {
     chain: Arc<Stellar>,
     payer: Keypair,
     sponsor: Keypair,
@@ -102,10 +102,10 @@ impl Stellar {
         self.sandbox.as_ref().is_some_and(|it| it.instant)
     }
 
-    pub(super) async fn purse(self: &Arc<Self>) -> Result<StellarPurse, Error> {
+    pub(super) async fn wallet(self: &Arc<Self>) -> Result<StellarWallet, Error> {
         let (payer, sponsor) = (Keypair::random(), Keypair::random());
         tokio::try_join!(self.faucet.fund(&payer), self.faucet.fund(&sponsor))?;
-        Ok(StellarPurse {
+        Ok(StellarWallet {
             chain: self.clone(),
             payer,
             sponsor,
@@ -133,7 +133,7 @@ impl Faucet {
     }
 }
 
-impl StellarPurse {
+impl StellarWallet {
     pub(super) fn payer(&self) -> String {
         self.payer.address()
     }
@@ -198,7 +198,7 @@ impl StellarPurse {
             Err(refusal) => return Ok(Settled::Refused(refusal.to_string())),
         };
         self.chain.settled().push(SettledPayment {
-            purse: self.payer(),
+            payer: self.payer(),
             from: transfer.from,
             presented,
             signed_ledger,

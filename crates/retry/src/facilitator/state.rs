@@ -12,7 +12,7 @@ use tokio::sync::{Mutex, watch};
 use super::answers::{self, Reply};
 use super::http::{Request, Unreadable};
 use super::payment::{Payment, sha256, text};
-use crate::chain::{Purse, Settled};
+use crate::chain::{Settled, Wallet};
 
 /// Everything a facilitator has seen.
 #[derive(Clone, Debug, Default)]
@@ -23,10 +23,10 @@ pub struct Log {
     pub harness_error: Option<String>,
 }
 
-pub(super) struct Desk {
+pub(super) struct State {
     mode: Mode,
     client_timeout: Duration,
-    purse: Arc<Purse>,
+    wallet: Arc<Wallet>,
     opened: Instant,
     /// Held while a payment settles, so that "not found" is never said of one on its way.
     receipts: Mutex<Vec<Receipt>>,
@@ -40,12 +40,12 @@ struct Receipt {
     handles: Vec<String>,
 }
 
-impl Desk {
-    pub(super) fn new(mode: Mode, client_timeout: Duration, purse: Arc<Purse>) -> Self {
+impl State {
+    pub(super) fn new(mode: Mode, client_timeout: Duration, wallet: Arc<Wallet>) -> Self {
         Self {
             mode,
             client_timeout,
-            purse,
+            wallet,
             opened: Instant::now(),
             receipts: Mutex::default(),
             log: watch::Sender::default(),
@@ -122,7 +122,7 @@ impl Desk {
             receipt.handles.extend(handles);
             return answers::replayed(payment, &receipt.hash);
         }
-        let hash = match self.purse.settle(payment).await {
+        let hash = match self.wallet.settle(payment).await {
             Ok(Settled::OnChain(hash)) => hash,
             Ok(Settled::Nowhere) => self.invent_hash(payment, receipts),
             Ok(Settled::Refused(reason)) => return answers::refused(payment, &reason),

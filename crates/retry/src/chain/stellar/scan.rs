@@ -37,31 +37,27 @@ impl Stellar {
         let control = counted.control.iter_mut().enumerate();
         let control = control.map(|(index, it)| (format!("control[{index}]"), it));
         let mut purchases: Vec<Purchase> = client.chain(control).collect();
-        self.sweep(&mut purchases, &mut filled).await?;
+        self.scan(&mut purchases, &mut filled).await?;
         (*retry, *record) = (counted, filled);
         Ok(())
     }
 
-    async fn sweep(
-        &self,
-        purchases: &mut [Purchase<'_>],
-        record: &mut Record,
-    ) -> Result<(), Error> {
+    async fn scan(&self, purchases: &mut [Purchase<'_>], record: &mut Record) -> Result<(), Error> {
         let settled = self.settled().clone();
         record.run.accounts = accounts(purchases, &settled);
         for payment in &settled {
-            if let Some(purchase) = paid_by(purchases, &payment.purse) {
+            if let Some(purchase) = paid_by(purchases, &payment.payer) {
                 list(record, purchase, &payment.presented, payment.signed_ledger);
             }
         }
         let range = self.first.sequence..=self.rpc.latest_ledger().await?.sequence;
         let mut ledgers = self.rpc.ledgers(range, NETWORK);
-        let mut sweep = None;
+        let mut watchlist = None;
         while let Some(ledger) = ledgers.try_next().await? {
             cover(record, &ledger);
-            let sweep = sweep.get_or_insert_with(|| Watchlist::new(record));
+            let watchlist = watchlist.get_or_insert_with(|| Watchlist::new(record));
             for applied in &ledger.transactions {
-                let concern = sweep.concern(ledger.sequence, applied);
+                let concern = watchlist.concern(ledger.sequence, applied);
                 if concern != Concern::Unrelated {
                     enter(record, purchases, &settled, &ledger, applied, concern)?;
                 }
@@ -83,7 +79,7 @@ fn enter(
     let settlement = settlement(applied, ledger.sequence, ledger.hash)
         .ok_or_else(|| Error::Chain("the RPC gave a transaction without its events".to_owned()))?;
     let payer = match settled.iter().find(|it| it.hash == applied.hash) {
-        Some(payment) => payment.purse.clone(),
+        Some(payment) => payment.payer.clone(),
         None => payer(&settlement, applied),
     };
     let purchase = paid_by(purchases, &payer);
