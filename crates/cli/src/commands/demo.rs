@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use counterfoil_checks::{Fate, fate, judge};
 use counterfoil_ledger::Validators;
-use counterfoil_network::{Archive, Rpc};
+use counterfoil_network::{Archive, Rpc, Sealer};
 use counterfoil_record::{Record, Suite};
 use counterfoil_report::evidence_page;
 use counterfoil_runner::Config;
 use counterfoil_verify::{Conclusion, Source, Verifier, seal_path};
 use serde_json::json;
 
-use super::seal::Sealer;
+use super::seal;
 use crate::exit::Exit;
 use crate::files;
 use crate::local::Local;
@@ -82,7 +82,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
     };
     for run in runs.iter().chain([&forged]) {
         signer.sign(run)?;
-        sealer.seal(&run.record.run, &seal_path(&run.path)).await?;
+        seal::write(&sealer, &run.record.run, &seal_path(&run.path)).await?;
     }
     local.stop().await;
 

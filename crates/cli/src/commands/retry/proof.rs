@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use counterfoil_ledger::Validators;
-use counterfoil_network::{Archive, Rpc};
+use counterfoil_network::{Archive, Rpc, Sealer};
 use counterfoil_retry::{Chain, Client, Evm, OwnSandbox, Stellar};
 use counterfoil_sandbox::{Config, Sandbox};
 use counterfoil_verify::seal_path;
@@ -16,7 +16,7 @@ use tempfile::NamedTempFile;
 use super::DEFAULT_CLIENT_TIMEOUT;
 use super::run::{self, Session};
 use super::selftest::REFERENCE_TIMEOUT;
-use crate::commands::seal::Sealer;
+use crate::commands::seal;
 use crate::exit::Exit;
 
 /// Time for a few ledgers to close, on a network that closes one every five seconds.
@@ -101,7 +101,7 @@ async fn on_own_sandbox(session: &Session, port: u16, timeout: Duration) -> anyh
         instant_sandbox: Some(Rpc::new(sandbox.rpc_url())?),
         wait: false,
     };
-    let sealed = sealer.seal(&record.run, &seal).await;
+    let sealed = seal::write(&sealer, &record.run, &seal).await;
     let exit = session.finish(record, sealed.is_ok().then(|| sandbox.validator()))?;
     sealed.context("the record was written, but could not be sealed")?;
     Ok(exit)
