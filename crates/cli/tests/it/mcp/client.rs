@@ -75,7 +75,7 @@ impl Client {
 
     /// Asserts that a call is an error with this in its text, and returns the text.
     #[track_caller]
-    pub(super) fn refuses(&mut self, tool: &str, arguments: Value, because: &str) -> String {
+    pub(crate) fn refuses(&mut self, tool: &str, arguments: Value, because: &str) -> String {
         let id = self.begin(tool, arguments);
         let result = &self.until(|message| message["id"] == id)["result"];
         let text = result["content"][0]["text"].as_str().unwrap();
