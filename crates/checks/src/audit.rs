@@ -11,9 +11,10 @@ use stellar_xdr::TransactionEnvelope;
 use url::{Origin, Url};
 
 use crate::binding::Nonces;
-use crate::chain::{Settled, is_retirement, stored};
-use crate::envelope::address_entries;
 use crate::evidence::Evidence;
+use crate::label::Mismatch;
+use crate::rail::Rail;
+use crate::rail::stellar::{Settled, address_entries, is_retirement, stored};
 use crate::verdict::quote;
 use crate::watchlist::{Concern, Watchlist};
 
@@ -27,13 +28,13 @@ pub struct Audit {
 }
 
 impl Evidence<'_> {
-    /// Checks ids, digests, each payment's binding, and each settlement against its own XDR.
+    /// Checks ids, digests, each payment's binding and label, and each settlement against its own XDR.
     pub fn audit(&self) -> Audit {
         let (record, mut audit) = (self.record, Audit::default());
         audit.contradictions = crate::suites::contradictions(record);
-        let Ok(network) = record.run.network.parse() else {
+        let Some(Rail::Stellar(network)) = self.rail() else {
             if !record.payments.is_empty() || !record.settlements.is_empty() {
-                audit.contradicts("it has payments, but not on a Stellar network");
+                audit.contradicts("it has payments, but not on a network that this build knows");
             }
             return audit;
         };
@@ -48,6 +49,10 @@ impl Evidence<'_> {
         let mut nonces = Nonces::of(record, self.json);
         for payment in &record.payments {
             audit.payment(self, payment, &mut nonces);
+            if let Err(Mismatch::Contradiction(words)) = self.matches_label(payment) {
+                let (id, probe) = (quote(&payment.id), quote(&payment.probe));
+                audit.contradicts(format!("payment {id} of the probe {probe} {words}"));
+            }
         }
         let watchlist = self.watchlist();
         for settled in &self.settled {

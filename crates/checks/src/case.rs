@@ -3,16 +3,17 @@
 use std::cell::RefCell;
 
 use counterfoil_record::{ErrorKind, Exchange, Options, Payment, Record, SkipKind};
-use counterfoil_wire::stellar::{Network, parse_address};
+use counterfoil_wire::stellar::Network;
 use serde::de::DeserializeOwned;
-use stellar_xdr::{ScAddress, TransactionEnvelope};
+use stellar_xdr::TransactionEnvelope;
 
 use crate::CHALLENGE;
-use crate::chain::{Fate, Settled, network};
 use crate::evidence::Evidence;
 use crate::id::CheckId;
+use crate::label::Mismatch;
+use crate::rail::{Authorization, Fate, Rail, Settled, Signed};
 use crate::refusal::answer;
-use crate::verdict::Verdict;
+use crate::verdict::{Verdict, quote};
 
 /// What one verdict rests on.
 #[derive(Default)]
@@ -64,15 +65,27 @@ impl<'r> Case<'r> {
         &self.record().run.options
     }
 
-    pub(crate) fn network(&self) -> Network {
-        network(self.record())
+    /// How the run pays.
+    pub(crate) fn rail(&self) -> Result<Rail, Verdict> {
+        self.evidence.rail().ok_or_else(|| {
+            let network = quote(&self.record().run.network);
+            let detail =
+                format!("this build does not know the network {network}; upgrade Counterfoil");
+            Verdict::error(ErrorKind::Configuration, detail)
+        })
+    }
+
+    /// The run's network, for a check that is about Stellar.
+    pub(crate) fn network(&self) -> Result<Network, Verdict> {
+        let Rail::Stellar(network) = self.rail()?;
+        Ok(network)
     }
 
     /// The run's payer.
-    pub(crate) fn payer(&self) -> Result<ScAddress, Verdict> {
+    pub(crate) fn payer(&self) -> Result<&'r str, Verdict> {
         let account = self.record().run.accounts.first();
         account
-            .and_then(|it| parse_address(&it.address).ok())
+            .map(|it| it.address.as_str())
             .ok_or_else(Verdict::unprobed)
     }
 
@@ -89,7 +102,7 @@ impl<'r> Case<'r> {
         self.exchanges(probe).pop().ok_or_else(|| self.unprobed())
     }
 
-    /// Every payment signed for a probe.
+    /// Every payment signed for a probe. Pass each through [`Self::as_labelled`] before ruling on it.
     pub(crate) fn payments(&self, probe: &str) -> Vec<&'r Payment> {
         let all = self.record().payments.iter();
         all.filter(|it| it.check == self.check && it.probe == probe)
@@ -102,7 +115,31 @@ impl<'r> Case<'r> {
     pub(crate) fn payment(&self, probe: &str) -> Result<&'r Payment, Verdict> {
         let payments = self.payments(probe);
         let (last, earlier) = payments.split_last().ok_or_else(|| self.unprobed())?;
-        Ok(earlier.iter().find(|it| self.is_spent(it)).unwrap_or(last))
+        self.as_labelled(earlier.iter().find(|it| self.is_spent(it)).unwrap_or(last))
+    }
+
+    /// The payment, if it has its probe's defect and no other. Otherwise neither taking nor
+    /// refusing it says anything about the target.
+    pub(crate) fn as_labelled(&self, payment: &'r Payment) -> Result<&'r Payment, Verdict> {
+        let Err(Mismatch::Contradiction(words) | Mismatch::Doubt(words)) =
+            self.evidence.matches_label(payment)
+        else {
+            return Ok(payment);
+        };
+        self.new_in(2);
+        let detail = format!(
+            "payment {} {words}, so its answer proves nothing",
+            quote(&payment.id)
+        );
+        Err(Verdict::error(ErrorKind::Harness, detail))
+    }
+
+    /// What a payment authorizes, unless it is a voucher or the chain contradicts it.
+    pub(crate) fn authorization(&self, payment: &Payment) -> Option<Authorization> {
+        match self.evidence.signed(payment)? {
+            Signed::AsRecorded(it) | Signed::OnChain(it) => Some(it),
+            Signed::Misstated => None,
+        }
     }
 
     /// For choosing among payments. Unlike [`Self::fate`], it cites nothing.
@@ -173,10 +210,7 @@ impl<'r> Case<'r> {
     /// The transaction that spent a payment, or `None` if it is dead.
     pub(crate) fn spender(&self, payment: &Payment) -> Result<Option<&'r Settled<'r>>, Verdict> {
         match self.fate(payment) {
-            Fate::Spent(stored) => Ok(self
-                .settlements()
-                .iter()
-                .find(|it| std::ptr::eq(it.stored, stored))),
+            Fate::Spent(stored) => Ok(self.evidence.settled(stored)),
             Fate::Dead => Ok(None),
             Fate::Open => Err(Verdict::unresolved()),
         }

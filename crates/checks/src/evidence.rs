@@ -8,9 +8,10 @@ use counterfoil_wire::stellar::InvalidXdr;
 use serde_json::Value;
 use stellar_xdr::TransactionEnvelope;
 
-use crate::chain::{Settled, network};
-use crate::envelope::{envelope_of, envelope_text};
+use crate::label::{self, Mismatch};
 use crate::limits::{self, Oversized};
+use crate::rail::stellar::{envelope_of, envelope_text};
+use crate::rail::{Rail, Settled};
 use crate::watchlist::Watchlist;
 
 /// A record, ready to be audited and judged.
@@ -23,6 +24,8 @@ pub struct Evidence<'r> {
     pub(crate) unreadable: Vec<(&'r Settlement, InvalidXdr)>,
     /// By their text, since a forged record can repeat an id.
     envelopes: HashMap<&'r str, OnceCell<Option<TransactionEnvelope>>>,
+    /// One for each payment, in order.
+    labels: Vec<OnceCell<Result<(), Mismatch>>>,
 }
 
 impl<'r> Evidence<'r> {
@@ -47,10 +50,13 @@ impl<'r> Evidence<'r> {
 
     pub(crate) fn new(record: &'r Record) -> Self {
         let (mut settled, mut unreadable) = (Vec::new(), Vec::new());
-        for stored in &record.settlements {
-            match Settled::read(stored, network(record)) {
-                Ok(read) => settled.push(read),
-                Err(error) => unreadable.push((stored, error)),
+        // The audit reports settlements on a network that has no rail.
+        if let Some(Rail::Stellar(network)) = Rail::of(&record.run.network) {
+            for stored in &record.settlements {
+                match Settled::read(stored, network) {
+                    Ok(read) => settled.push(read),
+                    Err(error) => unreadable.push((stored, error)),
+                }
             }
         }
         let texts = record.payments.iter().filter_map(envelope_text);
@@ -60,7 +66,23 @@ impl<'r> Evidence<'r> {
             settled,
             unreadable,
             envelopes: texts.map(|text| (text, OnceCell::new())).collect(),
+            labels: vec![OnceCell::new(); record.payments.len()],
         }
+    }
+
+    /// Whether a payment has the defect that its probe's label names, and no other.
+    pub(crate) fn matches_label(&self, payment: &Payment) -> Result<(), Mismatch> {
+        let compare = || label::compare(self, payment);
+        let mut slots = self.record.payments.iter().zip(&self.labels);
+        match slots.find(|(it, _)| std::ptr::eq(*it, payment)) {
+            Some((_, slot)) => slot.get_or_init(compare).clone(),
+            None => compare(),
+        }
+    }
+
+    /// One of the record's settlements, decoded.
+    pub(crate) fn settled(&self, stored: &Settlement) -> Option<&Settled<'r>> {
+        (self.settled.iter()).find(|it| std::ptr::eq(it.stored, stored))
     }
 
     /// The transaction of one of the record's payments, unless it is a voucher.

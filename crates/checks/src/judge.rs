@@ -8,9 +8,9 @@ use counterfoil_record::{
 
 use crate::case::{Case, Grounds};
 use crate::catalogue::{Check, Cost, Need, find, plan, plan_with_needs};
-use crate::chain::Fate;
 use crate::evidence::Evidence;
 use crate::id::{CheckId, WHOLE_RUN};
+use crate::rail::Fate;
 use crate::verdict::{Kind, Ruling, Verdict};
 
 /// The verdicts that a record's evidence supports.

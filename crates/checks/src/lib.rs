@@ -11,17 +11,17 @@ mod audit;
 mod binding;
 mod case;
 mod catalogue;
-mod chain;
 pub mod channel;
 pub mod charge;
-mod envelope;
 mod evidence;
 pub mod facilitator;
 pub mod id;
 mod judge;
+mod label;
 mod limits;
 pub mod mpp;
 mod race;
+pub mod rail;
 mod refusal;
 pub mod retry;
 mod suites;
@@ -36,12 +36,13 @@ pub use catalogue::{
     CATALOGUE_REVISION, Check, Cost, Level, Need, catalogue, find, not_covered, plan,
     plan_with_needs, tool, unknown_to_this_build,
 };
-pub use chain::{Fate, fate, open_payments, settlement};
-pub use envelope::{address_entries, envelope_of};
 pub use evidence::Evidence;
 pub use id::{CheckId, WHOLE_RUN};
 pub use judge::{Judged, Judgement, awaits_probe, judge, worst_case_prices};
+pub use label::intended_defect;
 pub use limits::Oversized;
+pub use rail::stellar::{address_entries, envelope_of, settlement};
+pub use rail::{Fate, fate, open_payments};
 pub use refusal::BETWEEN_CRASHES;
 pub use unsent::Unsent;
 pub use watchlist::{Concern, Watchlist};

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use counterfoil_record::Record;
 
-use crate::envelope::{address_entries, envelope_text};
 use crate::evidence::Evidence;
+use crate::rail::stellar::{address_entries, envelope_text};
 
 const MAX_EXCHANGES: usize = 5000;
 /// For every other list.

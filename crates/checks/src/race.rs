@@ -3,7 +3,7 @@
 use counterfoil_record::{Exchange, Payment, SkipKind};
 
 use crate::case::Case;
-use crate::chain::Settled;
+use crate::rail::Settled;
 use crate::refusal::answer;
 use crate::verdict::{Ruling, Verdict};
 

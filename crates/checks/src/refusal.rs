@@ -2,13 +2,10 @@
 //! accepted or refused, and whether it moved exactly what it should.
 
 use counterfoil_record::{ErrorKind, Exchange, FailureKind, Payment, Response, SkipKind};
-use counterfoil_wire::authorization::Transfer;
-use counterfoil_wire::stellar::base_address;
-use stellar_xdr::ScAddress;
 
 use crate::case::Case;
-use crate::chain::{Fate, Settled};
-use crate::envelope::address_entries;
+use crate::rail::stellar::address_entries;
+use crate::rail::{Fate, Settled, Transfer};
 use crate::verdict::Verdict;
 
 /// The ordinary request that is sent between two rounds of one that breaks the connection.
@@ -130,10 +127,12 @@ impl<'r> Case<'r> {
             let exchange = self.sendings(payment).into_iter().find(|it| accepted(it))?;
             Some(Control { payment, exchange })
         });
-        control.ok_or_else(|| {
+        let control = control.ok_or_else(|| {
             let reason = "no valid payment was accepted in this run, so this would prove nothing";
             Verdict::skip(SkipKind::Dependency, reason)
-        })
+        })?;
+        self.as_labelled(control.payment)?;
+        Ok(control)
     }
 
     /// The answer that refused a bad payment, described as `what`.
@@ -161,6 +160,7 @@ impl<'r> Case<'r> {
         what: &str,
         accepted: impl Fn(&Exchange) -> bool,
     ) -> Result<(&'r Payment, &'r Exchange), Verdict> {
+        let mut mislabelled = None;
         for payment in self.payments(probe) {
             let served = self.sendings(payment).into_iter().find(|it| accepted(it));
             let detail = match (served.and_then(Exchange::status), self.fate(payment)) {
@@ -171,9 +171,14 @@ impl<'r> Case<'r> {
                 (None, Fate::Spent(tx)) => format!("not served, yet settled in {}", tx.tx_hash),
                 (None, _) => continue,
             };
+            if let Err(verdict) = self.as_labelled(payment) {
+                mislabelled = Some(verdict);
+                continue;
+            }
             return Err(Verdict::fail(format!("{what} was {detail}"))
                 .versus("refused and never settled", detail));
         }
+        mislabelled.map_or(Ok(()), Err)?;
         let payment = self.payment(probe)?;
         let exchange = self.sendings(payment).pop().ok_or_else(Verdict::unprobed)?;
         answer(exchange)?;
@@ -230,24 +235,20 @@ impl<'r> Case<'r> {
 /// of the payer's that has a nonce, and moved nothing else.
 pub(crate) fn moved_exactly(settled: &Settled<'_>, expected: &Transfer) -> Result<(), Verdict> {
     let hash = &settled.stored.tx_hash;
-    let transfers = settled.transfers.as_ref().map_err(|error| {
+    let transfers = settled.moved().map_err(|error| {
         Verdict::error(
             ErrorKind::Harness,
             format!("the RPC's account of {hash} cannot be proved: {error}"),
         )
     })?;
-    if !address_entries(&settled.applied.envelope).any(|(_, it)| it.address == expected.from) {
+    if !settled.has_nonce_of(&expected.from) {
         let detail =
             format!("{hash} holds no nonce of the payer's, so nothing ties it to this run");
         return Err(Verdict::error(ErrorKind::Harness, detail));
     }
-    let muxed_id = match &expected.to {
-        ScAddress::MuxedAccount(muxed) => Some(muxed.id),
-        _ => None,
-    };
     let wanted = format!(
         "{} of {} to {}",
-        expected.amount, expected.token, expected.to
+        expected.amount, expected.asset, expected.to
     );
     let [only] = transfers.as_slice() else {
         let count = format!("{} transfers", transfers.len());
@@ -255,22 +256,10 @@ pub(crate) fn moved_exactly(settled: &Settled<'_>, expected: &Transfer) -> Resul
             Verdict::fail(format!("transaction {hash} made {count}")).versus("1 transfer", count)
         );
     };
-    if (
-        &only.contract,
-        &only.from,
-        &only.to,
-        only.to_muxed_id,
-        only.amount,
-    ) == (
-        &expected.token,
-        &expected.from,
-        &base_address(&expected.to),
-        muxed_id,
-        expected.amount,
-    ) {
+    if only == expected {
         return Ok(());
     }
-    let moved = format!("{} of {} to {}", only.amount, only.contract, only.to);
+    let moved = format!("{} of {} to {}", only.amount, only.asset, only.to);
     let detail = format!(
         "transaction {hash} moved {moved} from {}, not the advertised {wanted}",
         only.from
@@ -280,6 +269,5 @@ pub(crate) fn moved_exactly(settled: &Settled<'_>, expected: &Transfer) -> Resul
 
 /// Whether a receipt's hash names this transaction, by its outer or inner hash.
 pub(crate) fn names(reference: &str, settled: &Settled<'_>) -> bool {
-    let mut hash = [0; 32];
-    hex::decode_to_slice(reference, &mut hash).is_ok() && settled.applied.is_named(&hash)
+    settled.is_named(reference)
 }

@@ -15,7 +15,7 @@ use stellar_xdr::{
     SorobanAuthorizationEntry, SorobanAuthorizedFunction, SorobanCredentials, TransactionEnvelope,
 };
 
-use crate::envelope::{
+use crate::rail::stellar::{
     address_entries, envelope_of, host_calls, is_signed, same_calls, sequence_of,
 };
 

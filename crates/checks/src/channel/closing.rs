@@ -38,7 +38,7 @@ pub(super) const OVERDRAFT: Check = Check {
     negative: true,
     needs: ON_A_SOUND_CHANNEL,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["mpp-channel-ignores-balance"],
     judge: overdraft_refused,
 };
@@ -55,7 +55,7 @@ pub(super) const STALE_CLOSE: Check = Check {
     negative: true,
     needs: ON_A_SOUND_CHANNEL,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["mpp-channel-stale-close"],
     judge: stale_close_refused,
 };
@@ -72,7 +72,7 @@ pub(super) const CLOSE: Check = Check {
     negative: false,
     needs: ON_A_SOUND_CHANNEL,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &[
         "mpp-channel-never-closes",
         "mpp-channel-settles-only",
@@ -93,7 +93,7 @@ pub(super) const COLLECTS: Check = Check {
     negative: false,
     needs: ON_A_SOUND_CHANNEL,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["mpp-channel-never-collects"],
     judge: collects_in_time,
 };
@@ -110,7 +110,7 @@ pub(super) const CLOSED: Check = Check {
     negative: true,
     needs: &[Need::Passed(id::MPP_10), Need::Probed(id::MPP_57)],
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["mpp-channel-ignores-close"],
     judge: closed_takes_nothing,
 };

@@ -6,12 +6,15 @@
 
 mod closing;
 mod guard;
+mod label;
 mod offer;
 mod onchain;
 mod state;
 mod totals;
 mod voucher;
 
+pub use label::DEFECTS;
+pub(crate) use label::matches_label;
 pub use onchain::unredeemed;
 pub use state::{Found, State};
 pub(crate) use totals::altered;

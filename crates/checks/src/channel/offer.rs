@@ -7,10 +7,10 @@ use counterfoil_record::{ErrorKind, Exchange, Payment, Response, SkipKind};
 
 use super::probe;
 use super::state::{state, terms_in};
-use super::voucher::{Voucher, credential};
+use super::voucher::Voucher;
 use crate::case::Case;
 use crate::id;
-use crate::mpp::{Fault, problem_of, refusal_form, unexpired};
+use crate::mpp::{Fault, credential, problem_of, refusal_form, unexpired};
 use crate::refusal::answer;
 use crate::verdict::{Ruling, Verdict, quote};
 
@@ -33,7 +33,7 @@ impl<'r> Offer<'r> {
             case: *case,
             payment,
             exchange: case.exchange(probe)?,
-            amount: Voucher::of(payment, case.network())
+            amount: Voucher::of(payment, case.network()?)
                 .ok_or_else(Verdict::unprobed)?
                 .commitment
                 .amount,

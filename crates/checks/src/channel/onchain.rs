@@ -7,15 +7,16 @@ use stellar_xdr::{InvokeContractArgs, ScAddress, ScVal};
 use super::state::advertised;
 use super::voucher::{Voucher, channel_key};
 use crate::case::Case;
-use crate::chain::{Settled, network};
 use crate::evidence::Evidence;
+use crate::rail::{Rail, Settled};
 use crate::verdict::Verdict;
 use crate::watchlist::calls;
 
 /// The highest voucher in a record, unless the record shows that much redeemed. A refused one
 /// counts, and so does a forgery: a flipped bit can be found by trial.
 pub fn unredeemed(record: &Record) -> Option<Commitment> {
-    let vouchers = (record.payments.iter()).filter_map(|it| Voucher::of(it, network(record)));
+    let Rail::Stellar(network) = Rail::of(&record.run.network)?;
+    let vouchers = (record.payments.iter()).filter_map(|it| Voucher::of(it, network));
     let highest = vouchers
         .map(|it| it.commitment)
         .max_by_key(|it| it.amount)?;
@@ -44,11 +45,12 @@ pub(super) fn redemptions<'r>(
     function: &'static str,
 ) -> Result<Vec<(&'r Settled<'r>, i128)>, Verdict> {
     let key = channel_key(case.record()).ok_or_else(Verdict::unprobed)?;
+    let network = case.network()?;
     let redemption = |(tx, call): (&'r Settled<'r>, &InvokeContractArgs)| {
         let is_ours = |(amount, signature): &(i128, [u8; 64])| {
             let commitment = Commitment {
                 channel: call.contract_address.clone(),
-                network: case.network(),
+                network,
                 amount: *amount,
             };
             commitment.verify(&key, signature)

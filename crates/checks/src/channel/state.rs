@@ -115,11 +115,9 @@ fn terms_well_formed(case: &Case<'_>) -> Ruling {
 fn channel_state(case: &Case<'_>) -> Ruling {
     let (terms, expected) = (advertised(case)?, &case.options().channel);
     let channel = terms.channel.to_string();
-    if let Some(other) = terms.network.filter(|it| *it != case.network()) {
-        let detail = format!(
-            "the channel is on {other}, and this run is on {}",
-            case.network()
-        );
+    let network = case.network()?;
+    if let Some(other) = terms.network.filter(|it| *it != network) {
+        let detail = format!("the channel is on {other}, and this run is on {network}");
         return Err(Verdict::error(ErrorKind::Configuration, detail));
     }
     // One .env holds both channels, and a run that is allowed to end the second is about that one.

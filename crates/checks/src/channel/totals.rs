@@ -3,11 +3,11 @@
 use counterfoil_record::ErrorKind;
 
 use super::offer::{Offer, counted, disturbed, turned_away};
-use super::voucher::{Forgery, credential};
+use super::voucher::Forgery;
 use super::{ON_A_SOUND_CHANNEL, SUITES, probe};
 use crate::case::Case;
 use crate::id;
-use crate::mpp::{Fault, receipt_of};
+use crate::mpp::{Fault, credential, receipt_of};
 use crate::race::{Race, SERVICE};
 use crate::verdict::{Ruling, Verdict};
 use crate::{Check, Cost, Level};
@@ -33,7 +33,7 @@ pub(super) const COUNTED_ONCE: Check = Check {
     negative: false,
     needs: ON_A_SOUND_CHANNEL,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["mpp-channel-counts-twice"],
     judge: counted_once,
 };
@@ -67,7 +67,7 @@ pub(super) const CHALLENGE_REPLAY: Check = Check {
     negative: true,
     needs: ON_A_SOUND_CHANNEL,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["mpp-channel-forgets-ids", "mpp-channel-refusal-500"],
     judge: challenge_replay,
 };
@@ -84,7 +84,7 @@ pub(super) const COMMITMENT_REPLAY: Check = Check {
     negative: true,
     needs: ON_A_SOUND_CHANNEL,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["mpp-channel-keeps-no-total"],
     judge: commitment_replay,
 };
@@ -101,7 +101,7 @@ pub(super) const FORGED: Check = Check {
     negative: true,
     needs: ON_A_SOUND_CHANNEL,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &[
         "mpp-channel-ignores-signature",
         "mpp-channel-counts-forgeries",

@@ -1,8 +1,7 @@
 //! Recorded vouchers, the ways to forge one, and the audit of their signatures.
 
-use counterfoil_record::{Exchange, Instrument, Payment, Record};
+use counterfoil_record::{Instrument, Payment, Record};
 use counterfoil_wire::channel::{Commitment, CommitmentKey, Payload, Terms, parse_channel};
-use counterfoil_wire::mpp::Credential;
 use counterfoil_wire::stellar::{Keypair, Network, parse_amount};
 use hex::FromHex;
 use serde::Deserialize;
@@ -11,7 +10,7 @@ use stellar_xdr::{ContractId, Hash, ScAddress};
 use super::probe;
 use super::state::Found;
 use crate::id;
-use crate::mpp::chosen;
+use crate::mpp::{chosen, credential};
 use crate::verdict::quote;
 
 /// A signature that is wrong in exactly one way. The recipe is public, so that a verifier can
@@ -157,12 +156,6 @@ pub(crate) fn contradictions(record: &Record, network: Network) -> Vec<String> {
         }
     }
     found
-}
-
-/// The credential in a request, in whichever header it travelled.
-pub(super) fn credential(exchange: &Exchange) -> Option<Credential> {
-    let mut values = exchange.request.headers.0.iter();
-    values.find_map(|(_, value)| Credential::from_header(value).ok())
 }
 
 fn check(

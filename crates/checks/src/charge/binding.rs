@@ -71,7 +71,7 @@ pub(super) const EXPIRED: Check = Check {
     negative: true,
     needs: AFTER_PURCHASE,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["mpp-charge-ignores-expires"],
     judge: expired,
 };
@@ -79,7 +79,7 @@ pub(super) const EXPIRED: Check = Check {
 fn expired(case: &Case<'_>) -> Ruling {
     let (control, _) = pull_purchase(case)?;
     let first = opening(case)?;
-    let (_, expires) = soonest_to_expire(&response(first)?.headers, case.network())
+    let (_, expires) = soonest_to_expire(&response(first)?.headers, case.network()?)
         .ok_or_else(|| not_applicable("the challenge names no time at which it expires"))?;
     let lifetime = time_left(first, expires);
     if lifetime > SLOW_WAIT {

@@ -1,6 +1,7 @@
 //! The checks of an MPP seller that takes one Stellar transfer for each request.
 
 mod binding;
+mod label;
 mod offer;
 mod purchase;
 mod push;
@@ -12,6 +13,8 @@ mod terms;
 
 pub(crate) use binding::altered;
 pub use binding::{EXPIRY_GRACE, soonest_to_expire};
+pub use label::DEFECTS;
+pub(crate) use label::matches_label;
 pub use offer::{Flow, Offer, Overtaken};
 pub use sponsor::sponsor_of;
 

@@ -87,7 +87,7 @@ impl Offer {
 
 /// The offer in an exchange's response.
 pub(super) fn offer_in(case: &Case<'_>, exchange: &Exchange) -> Result<Offer, Verdict> {
-    Offer::of(chosen_in(case, exchange)?, case.network())
+    Offer::of(chosen_in(case, exchange)?, case.network()?)
 }
 
 /// The offer that a payment answers.

@@ -2,17 +2,16 @@
 
 use counterfoil_record::{ErrorKind, Exchange, Payment, Response};
 use counterfoil_wire::mpp::{ChargePayload, Credential, ProblemCode};
-use counterfoil_wire::stellar::base_address;
-use stellar_xdr::ScAddress;
 
 use super::offer::{
     AFTER_PURCHASE, Flow, not_applicable, offer_for, offer_in, otherwise_sound, purchase,
 };
 use super::{SUITES, probe};
 use crate::case::Case;
-use crate::chain::Settled;
 use crate::id;
 use crate::mpp::{opening, problem_of, receipt_of};
+use crate::rail::stellar::behind_muxed;
+use crate::rail::{Settled, Transfer};
 use crate::refusal::{answer, answer_to_settled, moved_exactly, names, response};
 use crate::verdict::{Ruling, Verdict, quote};
 use crate::{Check, Cost, Level, Need};
@@ -34,7 +33,7 @@ pub(super) const SETTLED: Check = Check {
     negative: false,
     needs: &[Need::Passed(id::MPP_20), Need::Passed(id::MPP_22)],
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["mpp-charge-never-settles", "mpp-charge-muxed-unreadable"],
     judge: settled,
 };
@@ -57,7 +56,13 @@ pub(super) fn bought(case: &Case<'_>) -> Ruling {
         return Ok(verdict.versus("a transfer on chain", "none before the payment expired"));
     };
     let (hash, terms) = (&settled.stored.tx_hash, offer_for(case, payment)?.terms);
-    moved_exactly(settled, &terms.transfer(case.payer()?))?;
+    let owed = Transfer {
+        asset: terms.currency.to_string(),
+        from: case.payer()?.to_owned(),
+        to: terms.recipient.to_string(),
+        amount: terms.amount,
+    };
+    moved_exactly(settled, &owed)?;
     let wrong = |what: String| Verdict::fail(format!("the payment settled in {hash}, but {what}"));
     let receipt = receipt
         .ok_or_else(|| wrong("the response has no Payment-Receipt".to_owned()))?
@@ -110,11 +115,13 @@ fn not_served(case: &Case<'_>, payment: &Payment) -> Ruling {
     let code = problem_of(response).and_then(|it| it.code());
     let verdict = Verdict::fail(format!("a valid payment got {status} ({reason})"));
     let offer = offer_for(case, payment)?;
-    if offer.flow == Flow::Sponsored && base_address(&offer.terms.recipient) == case.payer()? {
+    let recipient = offer.terms.recipient.to_string();
+    let behind = behind_muxed(&recipient);
+    if offer.flow == Flow::Sponsored && behind.as_ref().unwrap_or(&recipient) == case.payer()? {
         let detail = "the payer is the seller's own recipient, and a sponsor must refuse to pay itself; use another key";
         return Err(Verdict::error(ErrorKind::Configuration, detail));
     }
-    if let ScAddress::MuxedAccount(_) = offer.terms.recipient {
+    if behind.is_some() {
         let cause = "the official SDK cannot verify a payment to a muxed recipient";
         return Ok(verdict.versus("2xx", status).and(cause));
     }
@@ -185,7 +192,7 @@ pub(super) const SERVED: Check = Check {
     negative: false,
     needs: AFTER_PURCHASE,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["mpp-charge-stops-waiting"],
     judge: served,
 };

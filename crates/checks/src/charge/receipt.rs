@@ -32,7 +32,7 @@ pub(super) const WELL_FORMED: Check = Check {
     negative: false,
     needs: AFTER_PURCHASE,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["mpp-charge-public-receipt", "mpp-charge-receipt-on-402"],
     judge: well_formed,
 };
@@ -131,7 +131,7 @@ pub(super) const OWN: Check = Check {
     negative: false,
     needs: AFTER_PURCHASE,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["mpp-charge-previous-hash", "mpp-charge-foreign-hash"],
     judge: own,
 };
@@ -147,7 +147,7 @@ fn own(case: &Case<'_>) -> Ruling {
         && let Some((envelope, settled)) = case.envelope(payment).zip(case.spender(payment)?)
     {
         let (signed, landed) = (
-            transaction_hash(envelope, case.network()),
+            transaction_hash(envelope, case.network()?),
             &settled.stored.tx_hash,
         );
         if !settled.applied.is_named(&signed) {

@@ -125,7 +125,7 @@ pub(super) const LIFETIME: Check = Check {
     negative: true,
     needs: AFTER_PURCHASE,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &[
         "mpp-charge-no-upper-bound",
         "mpp-charge-unsponsored-no-upper-bound",

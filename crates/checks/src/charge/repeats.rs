@@ -26,7 +26,7 @@ pub(super) const SINGLE_USE: Check = Check {
     negative: true,
     needs: AFTER_PURCHASE,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["mpp-charge-caches-paid", "mpp-charge-forgets-ids"],
     judge: single_use,
 };

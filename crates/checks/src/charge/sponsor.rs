@@ -7,10 +7,10 @@ use stellar_xdr::{AccountId, TransactionEnvelope};
 use super::offer::{AFTER_PURCHASE, Flow, not_applicable, purchase, refused};
 use super::{SUITES, probe};
 use crate::case::Case;
-use crate::chain::{Fate, Settled};
-use crate::envelope::{address_entries, same_calls};
 use crate::id;
 use crate::mpp::{Fault, refusal_form};
+use crate::rail::stellar::{address_entries, same_calls};
+use crate::rail::{Fate, Settled};
 use crate::refusal::Control;
 use crate::verdict::{Ruling, Verdict};
 use crate::{Check, Cost, Level, fate};
@@ -41,7 +41,7 @@ pub(super) const PROTECTED: Check = Check {
     negative: true,
     needs: AFTER_PURCHASE,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["mpp-charge-signs-anything"],
     judge: protected,
 };
@@ -106,9 +106,10 @@ fn carries(settled: &Settled<'_>, sent: &TransactionEnvelope) -> bool {
 fn own_source<'r>(case: &Case<'r>, control: Control<'r>) -> Ruling {
     let what = "a transaction with the buyer as its source";
     let payment = case.payment(probe::OWN_SOURCE)?;
+    let network = case.network()?;
     let signed = case
         .envelope(payment)
-        .map(|it| hex::encode(transaction_hash(it, case.network())));
+        .map(|it| hex::encode(transaction_hash(it, network)));
     let served = case.sendings(payment).iter().any(|it| it.served());
     if served
         && (case.spender(payment)?).is_some_and(|it| Some(&it.stored.tx_hash) == signed.as_ref())

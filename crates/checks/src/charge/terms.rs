@@ -39,7 +39,7 @@ fn well_formed(case: &Case<'_>) -> Ruling {
     let charges = offered(
         &response(exchange)?.headers,
         Suite::MppCharge,
-        case.network(),
+        case.network()?,
     );
     let problems: Vec<String> = charges.iter().filter_map(problem).collect();
     let pass = "the amount, currency, recipient and network are well formed";

@@ -2,9 +2,11 @@
 
 use crate::id::{self, CheckId};
 
+use crate::rail::Defect;
+
 /// Declares [`Flaw`] from one table, so that a probe cannot lack a check, label or description.
 macro_rules! flaws {
-    ($($name:ident: $check:expr, $label:literal, $what:literal;)*) => {
+    ($($name:ident: $check:expr, $defect:ident, $label:literal, $what:literal;)*) => {
         /// What is wrong with a probe's payment.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Flaw {
@@ -20,6 +22,11 @@ macro_rules! flaws {
                 match self { $(Self::$name => $check,)* }
             }
 
+            /// The one defect that its payment has.
+            pub fn defect(self) -> Defect {
+                match self { $(Self::$name => Defect::$defect,)* }
+            }
+
             /// The label under which the probe files its evidence.
             pub fn label(self) -> &'static str {
                 match self { $(Self::$name => $label,)* }
@@ -33,40 +40,40 @@ macro_rules! flaws {
 }
 
 flaws! {
-    Version1: id::FAC_04, "version-1", "a payment of x402 version 1";
-    AcceptedScheme: id::FAC_04, "accepted-scheme", "a payment that accepts another scheme";
-    RequiredScheme: id::FAC_04, "required-scheme", "a payment against terms of another scheme";
-    AcceptedNetwork: id::FAC_04, "accepted-network", "a payment that accepts another network";
+    Version1: id::FAC_04, WrongVersion, "version-1", "a payment of x402 version 1";
+    AcceptedScheme: id::FAC_04, WrongScheme, "accepted-scheme", "a payment that accepts another scheme";
+    RequiredScheme: id::FAC_04, WrongScheme, "required-scheme", "a payment against terms of another scheme";
+    AcceptedNetwork: id::FAC_04, AcceptsOtherNetwork, "accepted-network", "a payment that accepts another network";
 
-    TwoOperations: id::FAC_05, "two-operations", "a transaction of two operations";
-    ClassicPayment: id::FAC_05, "classic-payment", "a classic payment";
-    OtherHostFunction: id::FAC_05, "other-host-function", "a host function that is not a call";
-    OtherFunction: id::FAC_05, "other-function", "a call of another function";
-    FourthArgument: id::FAC_05, "fourth-argument", "a transfer with a fourth argument";
+    TwoOperations: id::FAC_05, ExtraOperation, "two-operations", "a transaction of two operations";
+    ClassicPayment: id::FAC_05, ClassicPayment, "classic-payment", "a classic payment";
+    OtherHostFunction: id::FAC_05, OtherHostFunction, "other-host-function", "a host function that is not a call";
+    OtherFunction: id::FAC_05, OtherFunction, "other-function", "a call of another function";
+    FourthArgument: id::FAC_05, ExtraArgument, "fourth-argument", "a transfer with a fourth argument";
 
-    OtherAsset: id::FAC_06, "other-asset", "a transfer of another asset than the terms ask";
-    OtherRecipient: id::FAC_06, "other-recipient", "a transfer to another account than payTo";
-    OneShort: id::FAC_06, "one-short", "a transfer 1 base unit below the price";
-    OneOver: id::FAC_06, "one-over", "a transfer 1 base unit above the price";
-    HighBitsShort: id::FAC_06, "high-bits-short", "a transfer 2^64 base units below the price";
+    OtherAsset: id::FAC_06, WrongAsset, "other-asset", "a transfer of another asset than the terms ask";
+    OtherRecipient: id::FAC_06, WrongRecipient, "other-recipient", "a transfer to another account than payTo";
+    OneShort: id::FAC_06, Underpaid, "one-short", "a transfer 1 base unit below the price";
+    OneOver: id::FAC_06, Overpaid, "one-over", "a transfer 1 base unit above the price";
+    HighBitsShort: id::FAC_06, Underpaid, "high-bits-short", "a transfer 2^64 base units below the price";
 
-    NoEntries: id::FAC_07, "no-entries", "a transfer with no authorization entries";
-    Unsigned: id::FAC_07, "unsigned", "an unsigned entry";
-    Corrupted: id::FAC_07, "corrupted", "an entry with a corrupted signature";
-    OtherNetwork: id::FAC_07, "other-network", "an entry signed for another network";
-    SourceCredentials: id::FAC_07, "source-credentials", "an entry with source-account credentials";
-    SubInvocation: id::FAC_07, "sub-invocation", "an entry with a sub-invocation";
+    NoEntries: id::FAC_07, NoAuthorization, "no-entries", "a transfer with no authorization entries";
+    Unsigned: id::FAC_07, Unsigned, "unsigned", "an unsigned entry";
+    Corrupted: id::FAC_07, BadSignature, "corrupted", "an entry with a corrupted signature";
+    OtherNetwork: id::FAC_07, WrongNetwork, "other-network", "an entry signed for another network";
+    SourceCredentials: id::FAC_07, SourceCredentials, "source-credentials", "an entry with source-account credentials";
+    SubInvocation: id::FAC_07, SubInvocation, "sub-invocation", "an entry with a sub-invocation";
 
-    Expired: id::FAC_08, "expired", "an entry that has expired";
-    LongLived: id::FAC_08, "long-lived", "an entry that outlives the window twice over";
+    Expired: id::FAC_08, Expired, "expired", "an entry that has expired";
+    LongLived: id::FAC_08, OutlivesWindow, "long-lived", "an entry that outlives the window twice over";
 
-    SignerAsSource: id::FAC_09, "signer-as-source", "a transaction with the facilitator as its source";
-    SignerAsOperationSource: id::FAC_09, "signer-as-operation-source", "an operation with the facilitator as its source";
-    SignerInEntry: id::FAC_09, "signer-in-entry", "an extra entry for the facilitator's account";
-    SignerAsPayer: id::FAC_09, "signer-as-payer", "a transfer of 1 stroop from the facilitator";
+    SignerAsSource: id::FAC_09, SponsorAsSource, "signer-as-source", "a transaction with the facilitator as its source";
+    SignerAsOperationSource: id::FAC_09, SponsorAsOperationSource, "signer-as-operation-source", "an operation with the facilitator as its source";
+    SignerInEntry: id::FAC_09, SponsorInEntry, "signer-in-entry", "an extra entry for the facilitator's account";
+    SignerAsPayer: id::FAC_09, SponsorPays, "signer-as-payer", "a transfer of 1 stroop from the facilitator";
 
-    NoBalance: id::FAC_10, "no-balance", "a payment from an account with no balance";
-    Burn: id::FAC_10, "burn", "a transfer that burns the amount and credits nobody";
+    NoBalance: id::FAC_10, NoBalance, "no-balance", "a payment from an account with no balance";
+    Burn: id::FAC_10, Burn, "burn", "a transfer that burns the amount and credits nobody";
 }
 
 impl Flaw {

@@ -6,12 +6,14 @@
 mod answer;
 mod flaw;
 mod form;
+mod label;
 mod settle;
 mod supported;
 mod verify;
 
 pub use answer::{Endpoint, may_be_outage, refused_to_settle};
 pub use flaw::Flaw;
+pub(crate) use label::{intended_defect, matches_label};
 pub use supported::{Listing, listing};
 
 use counterfoil_record::Suite;

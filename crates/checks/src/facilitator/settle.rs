@@ -1,8 +1,6 @@
 //! FAC-03, -11 and -12: `/settle` lands a valid payment once, and no other.
 
 use counterfoil_record::{ErrorKind, Exchange, FailureKind, Payment, SkipKind};
-use counterfoil_wire::authorization::{Transfer, inner_transaction, single_call};
-use stellar_xdr::{ScAddress, TransactionEnvelope};
 
 use super::answer::{
     Endpoint, Reply, all_refused, refused_to_settle, reply_to_bad, submitted, verified,
@@ -10,9 +8,9 @@ use super::answer::{
 use super::verify::{self, AFTER_VERIFY};
 use super::{SUITES, probe};
 use crate::case::Case;
-use crate::chain::{Fate, Settled};
 use crate::id;
 use crate::race::{Prize, Race};
+use crate::rail::{Fate, Settled, Transfer};
 use crate::refusal::{Control, moved_exactly, names};
 use crate::verdict::{Ruling, Verdict, quote};
 use crate::{Check, Cost, Level, Need};
@@ -37,7 +35,7 @@ pub(super) const LANDS: Check = Check {
     negative: false,
     needs: AFTER_VERIFY,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &[
         "facilitator-invented-hash",
         "facilitator-never-lands",
@@ -122,8 +120,8 @@ fn reported_truly(
     let (hash, buyer) = (&settled.stored.tx_hash, case.payer()?);
     let wrong = |what: String| Verdict::fail(format!("the payment settled in {hash}, but {what}"));
     let transfer = case
-        .envelope(payment)
-        .and_then(|it| Transfer::try_from(single_call(inner_transaction(it)?)?.0).ok())
+        .authorization(payment)
+        .and_then(|it| it.transfer)
         .ok_or_else(|| Verdict::error(ErrorKind::Harness, "the valid payment is not a transfer"))?;
     moved_exactly(settled, &transfer)?;
     if !names(reply.hash(), settled) {
@@ -131,24 +129,15 @@ fn reported_truly(
             wrong(format!("/settle named {}", quote(reply.hash()))).versus(hash, reply.hash())
         );
     }
-    if fee_payer(&settled.applied.envelope).as_ref() == Some(&buyer) {
+    if settled.fee_payer().as_deref() == Some(buyer) {
         return Err(wrong("the buyer paid the fee".to_owned()));
     }
-    if reply.body["network"] != case.network().caip2() {
+    let network = case.rail()?.caip2();
+    if reply.body["network"] != network {
         return Err(wrong("/settle named another network".to_owned())
-            .versus(case.network(), &reply.body["network"]));
+            .versus(network, &reply.body["network"]));
     }
-    reply
-        .wrong_payer(&buyer.to_string())
-        .map_or(Ok(transfer), Err)
-}
-
-fn fee_payer(envelope: &TransactionEnvelope) -> Option<ScAddress> {
-    let source = match envelope {
-        TransactionEnvelope::TxFeeBump(bump) => &bump.tx.fee_source,
-        _ => &inner_transaction(envelope)?.source_account,
-    };
-    Some(ScAddress::Account(source.clone().account_id()))
+    reply.wrong_payer(buyer).map_or(Ok(transfer), Err)
 }
 
 /// The valid payment that `/settle` says it submitted.
@@ -169,7 +158,7 @@ pub(super) const VERIFIES: Check = Check {
     negative: true,
     needs: AFTER_SETTLE,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &[
         "facilitator-settle-unchecked",
         "facilitator-trusts-verify",

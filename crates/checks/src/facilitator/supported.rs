@@ -33,12 +33,11 @@ pub struct Listing {
 
 /// What the facilitator offers on the run's network, if it offers anything that can be paid.
 pub fn listing(record: &Record) -> Option<Listing> {
-    listed(&Case::new(
-        SUPPORTED.id,
-        &Evidence::new(record),
-        &RefCell::default(),
-    ))
-    .ok()
+    listing_in(&Evidence::new(record))
+}
+
+pub(super) fn listing_in(evidence: &Evidence<'_>) -> Option<Listing> {
+    listed(&Case::new(SUPPORTED.id, evidence, &RefCell::default())).ok()
 }
 
 pub(super) const SUPPORTED: Check = Check {
@@ -120,7 +119,7 @@ fn supported(case: &Case<'_>) -> Ruling {
 
 /// The listing, or the reason that nothing can be paid.
 pub(super) fn listed(case: &Case<'_>) -> Result<Listing, Verdict> {
-    let (case, network) = (case.of(SUPPORTED.id), case.network());
+    let (case, network) = (case.of(SUPPORTED.id), case.network()?);
     let body = answered(&case)?;
     let kind = exact_kind(&body, network).ok_or_else(|| {
         Verdict::skip(

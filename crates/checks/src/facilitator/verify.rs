@@ -1,16 +1,13 @@
 //! FAC-02 and FAC-04 to -10: `/verify` accepts a valid payment, and no other.
 
 use counterfoil_record::{Exchange, Payment, SkipKind, Status};
-use counterfoil_wire::authorization::inner_transaction;
-use stellar_xdr::{AccountId, ScAddress};
 
 use super::answer::{Reply, all_refused, may_be_outage, reply_to_bad, verified};
 use super::supported::listed;
 use super::{Flaw, SUITES, probe};
 use crate::case::Case;
-use crate::chain::Fate;
-use crate::envelope::address_entries;
 use crate::id;
+use crate::rail::Fate;
 use crate::refusal::Control;
 use crate::verdict::{Ruling, Verdict};
 use crate::{Check, Cost, Level, Need};
@@ -40,7 +37,7 @@ pub(super) const ACCEPTS: Check = Check {
     negative: false,
     needs: &[Need::Probed(id::FAC_01)],
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &[
         "facilitator-verify-submits",
         "facilitator-refuses-everything",
@@ -56,7 +53,7 @@ fn accepts(case: &Case<'_>) -> Ruling {
         let verdict = Verdict::fail(format!("a payment sent only to /verify settled in {hash}"));
         return Ok(verdict.versus("nothing on chain", hash).referring_to(hash));
     }
-    let (sendings, buyer) = (case.sendings(payment), case.payer()?.to_string());
+    let (sendings, buyer) = (case.sendings(payment), case.payer()?);
     // A request that met a gateway or an internal error was sent again, and only the last stands.
     let stands = |it: &Exchange| !may_be_outage(it) || sendings.last() == Some(&it);
     let replies: Vec<_> = (sendings.iter().filter(|it| stands(it)))
@@ -68,7 +65,7 @@ fn accepts(case: &Case<'_>) -> Ruling {
             let detail = format!("a valid payment got {} the {time} time", reply.summary());
             return Ok(Verdict::fail(detail).versus("isValid:true", reply.summary()));
         }
-        if let Some(failure) = reply.wrong_payer(&buyer) {
+        if let Some(failure) = reply.wrong_payer(buyer) {
             return Ok(failure);
         }
     }
@@ -222,25 +219,21 @@ fn safety(case: &Case<'_>) -> Ruling {
     let flaws = Flaw::ALL.iter().filter(|it| it.names_signer());
     let like_sdk = flaws
         .flat_map(|flaw| case.payments(flaw.label()))
-        .all(|it| involves(case, it, last) == case.sendings(it).into_iter().any(verified));
+        .all(|it| {
+            involves(case, it, &last.to_string()) == case.sendings(it).into_iter().any(verified)
+        });
     Ok(match like_sdk {
         true => verdict.and("each named the last listed signer, as with the official SDK, which does not screen its fee-bump account"),
         false => verdict,
     })
 }
 
-/// Whether an account is a source in a payment, or has an entry in it.
-fn involves(case: &Case<'_>, payment: &Payment, account: &AccountId) -> bool {
-    let Some(envelope) = case.envelope(payment) else {
-        return false;
-    };
-    let mut sources = inner_transaction(envelope).into_iter().flat_map(|tx| {
-        let of_operations = tx.operations.iter().flat_map(|it| &it.source_account);
-        of_operations.chain([&tx.source_account])
-    });
-    let address = ScAddress::Account(account.clone());
-    sources.any(|it| it.clone().account_id() == *account)
-        || address_entries(envelope).any(|(_, it)| it.address == address)
+/// Whether a payment claims an account's authority, as a source or in an entry.
+fn involves(case: &Case<'_>, payment: &Payment, account: &String) -> bool {
+    case.authorization(payment).is_some_and(|it| {
+        let mut named = (it.source.iter().chain(&it.operation_source)).chain(&it.cosigners);
+        named.any(|it| it == account)
+    })
 }
 
 fn unsent(case: &Case<'_>, flaw: Flaw) -> Verdict {
@@ -252,10 +245,11 @@ fn unsent(case: &Case<'_>, flaw: Flaw) -> Verdict {
 
 fn called_invalid<'r>(
     case: &Case<'r>,
-    payment: &Payment,
+    payment: &'r Payment,
     flaw: Flaw,
     control: Control<'r>,
 ) -> Ruling {
+    case.as_labelled(payment)?;
     let (what, sendings) = (flaw.what(), case.sendings(payment));
     if sendings.iter().any(|it| verified(it)) {
         return Ok(Verdict::fail(format!("{what} was called valid"))

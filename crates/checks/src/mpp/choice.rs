@@ -34,14 +34,15 @@ pub fn chosen(headers: &Headers, suite: Suite, network: Network) -> Option<Chall
 /// The challenge that the run answers in this exchange, or why it has none to answer.
 pub(crate) fn chosen_in(case: &Case<'_>, exchange: &Exchange) -> Result<Challenge, Verdict> {
     let (headers, suite) = (&response(exchange)?.headers, case.record().run.suite);
-    chosen(headers, suite, case.network()).ok_or_else(|| {
+    let network = case.network()?;
+    chosen(headers, suite, network).ok_or_else(|| {
         let (other, command) = match suite {
             Suite::MppChannel => (mpp::CHARGE, Suite::MppCharge),
             _ => (mpp::CHANNEL, Suite::MppChannel),
         };
         let reason = format!("the target offers no stellar {}", intent(suite));
         let verdict = Verdict::error(ErrorKind::Configuration, reason);
-        match chosen(headers, command, case.network()) {
+        match chosen(headers, command, network) {
             Some(_) => verdict.and(format!("it offers a {other}: run `counterfoil {command}`")),
             None => verdict,
         }

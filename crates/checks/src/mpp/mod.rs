@@ -3,6 +3,7 @@
 mod altered;
 mod challenge;
 mod choice;
+mod echo;
 mod form;
 mod malformed;
 mod transport;
@@ -11,6 +12,7 @@ pub(crate) use challenge::dated;
 pub use challenge::time_left;
 pub use choice::{chosen, offered};
 pub(crate) use choice::{chosen_in, opening};
+pub(crate) use echo::{credential, echo_defect};
 pub(crate) use form::{Fault, problem_of, receipt_of, refusal_form, unexpired};
 pub(crate) use transport::has_directive;
 

@@ -5,6 +5,7 @@
 
 mod challenge;
 mod gate;
+mod label;
 mod offer;
 mod purchase;
 mod refusals;
@@ -12,6 +13,8 @@ mod repeats;
 mod terms;
 
 pub use gate::path_variants;
+pub use label::DEFECTS;
+pub(crate) use label::matches_label;
 pub use offer::{NoOffer, Offer, failed_at_settlement, relays_outage};
 pub use terms::Simulation;
 

@@ -14,6 +14,7 @@ use super::probe;
 use crate::Need;
 use crate::case::Case;
 use crate::id;
+use crate::rail;
 use crate::refusal::{Control, response};
 use crate::verdict::Verdict;
 
@@ -98,6 +99,16 @@ impl Offer {
         }
     }
 
+    /// What must move on chain once `payer` has paid it.
+    pub(super) fn owed_by(&self, payer: &str) -> rail::Transfer {
+        rail::Transfer {
+            asset: self.token.to_string(),
+            from: payer.to_owned(),
+            to: self.pay_to.to_string(),
+            amount: self.price,
+        }
+    }
+
     fn of(challenge: &Challenge, terms: Requirements) -> Option<Self> {
         Some(Self {
             token: parse_address(&terms.asset)
@@ -169,7 +180,7 @@ pub(super) fn decode(text: &str) -> Result<Object, InvalidHeader> {
 
 /// The offer in an exchange's response.
 pub(super) fn offer_in(case: &Case<'_>, exchange: &Exchange) -> Result<Offer, Verdict> {
-    Offer::read(&response(exchange)?.headers, case.network()).map_err(|why| match why {
+    Offer::read(&response(exchange)?.headers, case.network()?).map_err(|why| match why {
         NoOffer::NoChallenge | NoOffer::NotStellar => Verdict::skip(SkipKind::Unsupported, why),
         NoOffer::Malformed => Verdict::skip(SkipKind::Dependency, why),
         NoOffer::OtherNetwork { .. } => Verdict::error(ErrorKind::Configuration, why),

@@ -2,7 +2,6 @@
 
 use counterfoil_record::{ErrorKind, Exchange, Payment, SkipKind, Status};
 use serde_json::Value;
-use stellar_xdr::ScAddress;
 
 use super::offer::{
     AFTER_PURCHASE, failed_at_settlement, is_pending, offer_in, opening_offer, purchase, reason,
@@ -11,8 +10,9 @@ use super::offer::{
 use super::terms::payable;
 use super::{SUITES, probe};
 use crate::case::Case;
-use crate::chain::Settled;
 use crate::id;
+use crate::rail::Settled;
+use crate::rail::stellar::behind_muxed;
 use crate::refusal::{answer, answer_to_settled, moved_exactly, names, response};
 use crate::verdict::{Ruling, Verdict, quote, shorten};
 use crate::{Check, Cost, Level, Need};
@@ -40,7 +40,7 @@ pub(super) const SETTLED: Check = Check {
         Need::Probed(id::X402_22),
     ],
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &[
         "x402-never-settles",
         "x402-refuses-everything",
@@ -82,7 +82,7 @@ pub(super) fn bought(case: &Case<'_>, label: &str) -> Ruling {
     };
     let hash = &settled.stored.tx_hash;
     let offer = offer_in(case, case.challenge_of(payment)?)?;
-    moved_exactly(settled, &offer.transfer_from(case.payer()?))?;
+    moved_exactly(settled, &offer.owed_by(case.payer()?))?;
     let wrong = |what: String| Verdict::fail(format!("the payment settled in {hash}, but {what}"));
     let receipt = receipt
         .ok_or_else(|| wrong("the response has no PAYMENT-RESPONSE".to_owned()))?
@@ -135,10 +135,8 @@ fn not_served(case: &Case<'_>, payment: &Payment) -> Ruling {
         response.status,
         stated_reason(exchange)
     ));
-    if matches!(
-        offer_in(case, case.challenge_of(payment)?)?.pay_to,
-        ScAddress::MuxedAccount(_)
-    ) {
+    let offer = offer_in(case, case.challenge_of(payment)?)?;
+    if behind_muxed(&offer.terms.pay_to).is_some() {
         verdict = verdict.and("the official SDK cannot verify a payment to a muxed payTo");
     }
     Ok(verdict.versus("2xx", response.status))
@@ -187,7 +185,7 @@ pub(super) const RECEIPT: Check = Check {
     negative: false,
     needs: AFTER_PURCHASE,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["x402-wrong-payer"],
     judge: receipt_well_formed,
 };
@@ -197,7 +195,7 @@ fn receipt_well_formed(case: &Case<'_>) -> Ruling {
     let receipt = receipt(&response(control.exchange)?.headers)
         .ok_or_else(|| Verdict::fail("the paid response has no PAYMENT-RESPONSE"))?
         .map_err(|problem| Verdict::fail(format!("PAYMENT-RESPONSE is {problem}")))?;
-    let payer = case.payer()?.to_string();
+    let payer = case.payer()?;
     let rules = [
         (
             "success",
@@ -217,7 +215,7 @@ fn receipt_well_formed(case: &Case<'_>) -> Ruling {
         (
             "payer",
             receipt["payer"].is_null() || receipt["payer"] == payer,
-            payer.as_str(),
+            payer,
         ),
     ];
     let problems: Vec<String> = rules
@@ -251,7 +249,7 @@ pub(super) const OWN_RECEIPT: Check = Check {
     negative: false,
     needs: AFTER_PURCHASE,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["x402-previous-hash", "x402-foreign-hash"],
     judge: own_receipt,
 };
@@ -285,7 +283,7 @@ pub(super) const SERVED: Check = Check {
     negative: false,
     needs: AFTER_PURCHASE,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["x402-settles-then-402"],
     judge: served,
 };

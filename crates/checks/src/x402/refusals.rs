@@ -5,8 +5,8 @@ use counterfoil_record::{ErrorKind, Exchange, SkipKind};
 use super::offer::{AFTER_PURCHASE, purchase, relays_outage};
 use super::{SUITES, probe};
 use crate::case::Case;
-use crate::chain::Fate;
 use crate::id;
+use crate::rail::Fate;
 use crate::refusal::{Control, answer, response};
 use crate::verdict::{Ruling, Verdict};
 use crate::{CHALLENGE, Check, Cost, Level};
@@ -32,7 +32,7 @@ pub(super) const CORRUPTED: Check = Check {
     negative: true,
     needs: AFTER_PURCHASE,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["x402-ignores-signature", "x402-ignores-signature-204"],
     judge: |case| {
         refused(
@@ -81,7 +81,7 @@ pub(super) const EXPIRED: Check = Check {
     negative: true,
     needs: AFTER_PURCHASE,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["x402-ignores-expiry"],
     judge: expired,
 };
@@ -105,7 +105,7 @@ pub(super) const REJECTED: Check = Check {
     negative: true,
     needs: AFTER_PURCHASE,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["x402-settles-rejected"],
     judge: rejected,
 };

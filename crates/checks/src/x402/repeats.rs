@@ -7,9 +7,9 @@ use super::offer::{AFTER_PURCHASE, decode, failed_at_settlement, purchase};
 use super::refusals::refusal;
 use super::{SUITES, probe};
 use crate::case::Case;
-use crate::chain::Fate;
 use crate::id;
 use crate::race::{Race, SERVICE};
+use crate::rail::Fate;
 use crate::refusal::{answer, response};
 use crate::verdict::{Ruling, Verdict};
 use crate::{Check, Cost, Level};
@@ -85,7 +85,7 @@ pub(super) const IDEMPOTENT: Check = Check {
     negative: false,
     needs: AFTER_PURCHASE,
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["x402-ignores-id"],
     judge: idempotent,
 };
@@ -198,7 +198,7 @@ pub(super) const OVERDRAWN: Check = Check {
 };
 
 fn overdrawn(case: &Case<'_>) -> Ruling {
-    if purchase(case)?.1.terms.asset == case.network().xlm() {
+    if purchase(case)?.1.terms.asset == case.network()?.xlm() {
         let reason = "the price is in XLM, of which an account cannot hold just one price";
         return Err(case.unsent("a payment that cannot settle", reason));
     }

@@ -1,5 +1,7 @@
 //! A forger's tools. Each edit carries through to everything in the record that repeats it.
 
+use std::sync::Mutex;
+
 use base64::Engine as _;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use chrono::DateTime;
@@ -9,12 +11,16 @@ use counterfoil_network::Archive;
 use counterfoil_record::{
     Digest, Exchange, Instrument, Outcome, Payment, Record, Settlement, Status, Summary,
 };
-use counterfoil_wire::authorization::{address_credentials_mut, transaction_hash};
-use counterfoil_wire::stellar::{Network, decode_xdr, encode_xdr, xdr_bytes};
-use stellar_xdr::{OperationBody, SorobanAddressCredentials, TransactionEnvelope};
+use counterfoil_wire::authorization::{
+    address_credentials, address_credentials_mut, sign_entry, transaction_hash, verify_entry,
+};
+use counterfoil_wire::stellar::{Keypair, Network, decode_xdr, encode_xdr, xdr_bytes};
+use stellar_xdr::{OperationBody, SorobanAddressCredentials, Transaction, TransactionEnvelope};
 
 use super::Evidence;
 use crate::support::World;
+
+static KEYS: Mutex<Vec<Keypair>> = Mutex::new(Vec::new());
 
 impl Evidence {
     /// A copy with one edit, and nothing recomputed.
@@ -148,13 +154,26 @@ pub(super) fn substitute_in(exchange: &mut Exchange, old: &str, new: &str) {
     }
 }
 
-/// Edits a payment's authorizations. `verify` cannot ask for a good signature on a payment that
-/// never settled, since some probes need a bad one, so nothing is gained by signing it again.
-pub(super) fn reauthorize(
-    record: &mut Record,
-    id: &str,
-    edit: impl Fn(&mut SorobanAddressCredentials, i64),
-) {
+/// Hands the forger a world's keys: he made the run, so he has the payer's and its helpers'.
+pub(super) fn learn_keys(world: &World) {
+    let env = world.fixtures.env();
+    let payers = env.values().filter_map(|it| Keypair::from_secret(it).ok());
+    KEYS.lock().unwrap().extend(payers.flat_map(|payer| {
+        let helpers = ["bystander", "one-price", "penniless"].map(|role| payer.derive(role));
+        helpers.into_iter().chain([payer])
+    }));
+}
+
+#[track_caller]
+pub(super) fn key_of(address: &str) -> Keypair {
+    let keys = KEYS.lock().unwrap().clone();
+    keys.into_iter()
+        .find(|it| it.address() == address)
+        .expect(address)
+}
+
+/// Replaces a payment's transaction, wherever the record holds or names it.
+pub(super) fn rewrite(record: &mut Record, id: &str, edit: impl FnOnce(&mut Transaction)) {
     let payment = record.payments.iter_mut().find(|it| it.id == id).unwrap();
     let Instrument::Transaction { envelope_xdr } = &mut payment.instrument else {
         return;
@@ -163,17 +182,45 @@ pub(super) fn reauthorize(
     let TransactionEnvelope::Tx(plain) = &mut envelope else {
         return;
     };
-    let mut position = 0..;
-    for operation in plain.tx.operations.iter_mut() {
-        if let OperationBody::InvokeHostFunction(call) = &mut operation.body {
-            let entries = call.auth.iter_mut().filter_map(address_credentials_mut);
-            (entries.zip(&mut position)).for_each(|(it, n)| edit(it, n));
-        }
-    }
+    edit(&mut plain.tx);
     let (old, new) = (envelope_xdr.clone(), encode_xdr(&envelope));
     envelope_xdr.clone_from(&new);
     substitute(record, &old, &new);
     substitute(record, &hash(&old), &hash(&new));
+}
+
+/// Edits a payment's authorizations, and signs again each one whose signature held.
+pub(super) fn reauthorize(
+    record: &mut Record,
+    id: &str,
+    edit: impl Fn(&mut SorobanAddressCredentials, i64),
+) {
+    rewrite(record, id, |transaction| {
+        let calls = transaction
+            .operations
+            .iter_mut()
+            .filter_map(|it| match &mut it.body {
+                OperationBody::InvokeHostFunction(call) => Some(call),
+                _ => None,
+            });
+        let entries = calls.flat_map(|call| call.auth.iter_mut());
+        for (entry, n) in entries
+            .filter(|it| address_credentials(it).is_some())
+            .zip(0..)
+        {
+            let held_on = (Network::ALL.into_iter()).find(|on| verify_entry(entry, *on).is_ok());
+            let call = entry.root_invocation.clone();
+            let it = address_credentials_mut(entry).unwrap();
+            edit(it, n);
+            if let Some(network) = held_on {
+                let (key, expiry) = (
+                    key_of(&it.address.to_string()),
+                    it.signature_expiration_ledger,
+                );
+                *entry = sign_entry(call, &key, it.nonce, expiry, network);
+            }
+        }
+    });
 }
 
 /// Gives every payment the nonce that the edited record calls for. Returns old and new nonces.

@@ -6,6 +6,7 @@ mod files;
 mod forged_seals;
 mod forger;
 mod forgeries;
+mod framing;
 mod laundering;
 mod limits;
 mod outages;
@@ -70,6 +71,7 @@ struct Evidence {
 impl Evidence {
     #[track_caller]
     fn of(world: &World, command: &str, fixture: &str, flags: &[&str]) -> Self {
+        forger::learn_keys(world);
         let run = world.test(command, fixture, flags).json();
         let name = run["record"].as_str().unwrap();
         world.seal(name);
