@@ -118,6 +118,8 @@ pub enum Unchecked {
     KeyMissing,
     #[error("the trusted root does not cover this bundle ({0}); give one with --trusted-root")]
     OutsideRoot(String),
+    #[error("this build cannot check {0} signatures; use the `counterfoil` command")]
+    Algorithm(&'static str),
     #[error("a log entry is required, and the bundle has none")]
     LogMissing,
     #[error("the bundle does not attest a Counterfoil run: {0}")]
@@ -169,6 +171,7 @@ fn statement(envelope: &DsseEnvelope) -> Result<Statement, Unchecked> {
 }
 
 fn signature(bundle: &Bundle, digest: &Digest, trust: &Trust) -> Result<Signature, CheckError> {
+    crate::crypto::provider();
     let digest = Sha256Hash::new(*digest);
     let signature = match (&bundle.verification_material.content, &bundle.content) {
         (VerificationMaterialContent::PublicKey(id), SignatureContent::DsseEnvelope(envelope)) => {
@@ -257,10 +260,13 @@ fn keyless(
     digest: Sha256Hash,
     trust: &Trust,
 ) -> Result<Signature, CheckError> {
+    let info = crypto::parse_certificate_info(certificate).map_err(unreadable)?;
+    let scheme = info.key_algorithm.default_signing_scheme();
+    if !crate::crypto::supports(info.key_algorithm) {
+        return Err(Unchecked::Algorithm(scheme.name()).into());
+    }
     // Steps 1 and 2 come first, so that they refute even under an unknown authority.
     if let SignatureContent::DsseEnvelope(envelope) = &bundle.content {
-        let info = crypto::parse_certificate_info(certificate).map_err(unreadable)?;
-        let scheme = info.key_algorithm.default_signing_scheme();
         let signature = &envelope.signature.sig;
         crypto::verify_signature(&info.public_key, &envelope.pae(), signature, scheme)
             .map_err(|_| Broken::Signature)?;

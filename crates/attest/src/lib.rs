@@ -11,8 +11,10 @@
 #![doc(hidden)]
 
 mod check;
+mod crypto;
 mod keys;
-mod publish;
+#[cfg(feature = "signing")]
+mod signing;
 mod statement;
 mod trust;
 
@@ -20,11 +22,11 @@ pub use check::{
     Attestation, Broken, CheckError, Log, MAX_BUNDLE_BYTES, Signature, Signer, Unchecked, check,
     check_signature,
 };
-pub use keys::{Algorithm, KeyError, MAX_KEY_BYTES, PrivateKey, PublicKey};
-pub use publish::{
-    PUBLIC_FULCIO, PUBLIC_REKOR, PublishError, TOKEN_VARIABLE, anchor, identity_token, sign_keyless,
-};
-pub use statement::{Bundle, Predicate, sign};
+pub use crypto::use_pure_crypto;
+pub use keys::{KeyError, MAX_KEY_BYTES, PublicKey};
+#[cfg(feature = "signing")]
+pub use signing::*;
+pub use statement::Predicate;
 pub use trust::{Identity, MAX_ROOT_BYTES, RootError, Trust, TrustedRoot};
 
 /// The SHA-256 of a record's canonical bytes.

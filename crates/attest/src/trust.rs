@@ -4,9 +4,10 @@ use std::fmt;
 use std::sync::{Arc, LazyLock};
 
 use sigstore_verify::Verifier;
+use sigstore_verify::crypto::KeyAlgorithm;
 use sigstore_verify::trust_root::{self, SIGSTORE_PRODUCTION_TRUSTED_ROOT};
 
-use crate::PublicKey;
+use crate::{PublicKey, crypto};
 
 /// The largest trusted root that is read. Sigstore's own has about 10 KB.
 pub const MAX_ROOT_BYTES: usize = 1024 * 1024;
@@ -78,6 +79,12 @@ impl fmt::Debug for TrustedRoot {
 }
 
 fn parse(json: &str) -> Result<Verifier, RootError> {
-    let root = trust_root::TrustedRoot::from_json(json).map_err(|e| RootError(e.to_string()))?;
+    crypto::provider();
+    let mut root =
+        trust_root::TrustedRoot::from_json(json).map_err(|e| RootError(e.to_string()))?;
+    // A log whose signatures this build cannot check is unknown to it. Kept, it would seem to lie.
+    (root.tlogs).retain(|log| {
+        KeyAlgorithm::from_spki(&log.public_key.raw_bytes).map_or(true, crypto::supports)
+    });
     Verifier::new(&root).map_err(|e| RootError(e.to_string()))
 }

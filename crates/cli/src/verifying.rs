@@ -41,6 +41,9 @@ pub(crate) struct VerifyArgs {
     /// Read no range longer than this
     #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_LEDGERS)]
     max_ledgers: u32,
+    /// Call a record inconclusive if its catalogue of checks is older than this
+    #[arg(long, value_name = "N")]
+    min_catalogue: Option<u32>,
     /// Exit 1 for a verified record that is not conformant
     #[arg(long)]
     pub(crate) require_pass: bool,
@@ -58,6 +61,7 @@ impl VerifyArgs {
         });
         policy.validators = self.validators.supplied()?;
         policy.max_ledgers = self.max_ledgers;
+        policy.min_catalogue = self.min_catalogue.unwrap_or_default();
         let signers = &mut policy.signers;
         for path in &self.key {
             let key = PublicKey::from_pem(&files::read_key(path)?);
@@ -132,6 +136,9 @@ impl VerifyArgs {
             .for_each(|it| add("trusted-root", path(it)));
         if self.max_ledgers != DEFAULT_MAX_LEDGERS {
             add("max-ledgers", self.max_ledgers.to_string());
+        }
+        if let Some(minimum) = self.min_catalogue {
+            add("min-catalogue", minimum.to_string());
         }
         for validator in self.validators.keys() {
             add("trust-validator", word(&validator));

@@ -1,17 +1,17 @@
 //! The framing of archive files and seals: gzip over records, each behind a four-byte mark
 //! that holds its length with the top bit set (RFC 5531, section 11).
 
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Read};
 
 use counterfoil_wire::stellar::{InvalidXdr, decode_xdr_bytes};
 use flate2::read::MultiGzDecoder;
 use stellar_xdr::ReadXdr;
 
-const LAST_FRAGMENT: u32 = 1 << 31;
+pub(crate) const LAST_FRAGMENT: u32 = 1 << 31;
 
 /// A header, transaction set or result set is at most this long: fifteen times a busy pubnet
 /// ledger's. Decoded XDR can take over forty times the room of its bytes.
-const MAX_FRAME: usize = 4 << 20;
+pub(crate) const MAX_FRAME: usize = 4 << 20;
 
 /// Why a framed file could not be read.
 #[derive(Debug, thiserror::Error)]
@@ -79,12 +79,4 @@ impl<R: Read> Frames<R> {
 
 pub(crate) fn decode<T: ReadXdr>(bytes: &[u8]) -> Result<T, FrameError> {
     Ok(decode_xdr_bytes(bytes)?)
-}
-
-pub(crate) fn write_frame(output: &mut impl Write, bytes: &[u8]) -> io::Result<()> {
-    if bytes.len() > MAX_FRAME {
-        return Err(io::Error::other(FrameError::FrameTooLarge));
-    }
-    output.write_all(&(bytes.len() as u32 | LAST_FRAGMENT).to_be_bytes())?;
-    output.write_all(bytes)
 }

@@ -8,7 +8,9 @@
 #![doc(hidden)]
 
 mod applied;
+#[cfg(feature = "archive")]
 pub mod archive;
+#[cfg(feature = "archive")]
 mod direct;
 mod events;
 mod frames;
@@ -19,6 +21,7 @@ mod quorum;
 pub mod seal;
 
 pub use applied::Applied;
+#[cfg(feature = "archive")]
 pub use direct::direct_transfer;
 pub use events::{EventsError, TransferEvent, events, transfers};
 pub use frames::FrameError;

@@ -112,6 +112,10 @@ fn facts(verification: &Verification, record: &Record) -> Vec<[Inline; 2]> {
     if !record.summary.narrowed.is_empty() {
         facts.insert(1, ("Narrowed", text(record.summary.narrowed.join(", "))));
     }
+    if let newer @ [_, ..] = verification.not_covered() {
+        let why = " (newer than its catalogue)";
+        facts.push(("Not covered", text(newer.join(", ")) + why));
+    }
     facts.extend(verification.notes().iter().map(|it| ("Note", quoted(it))));
     let rows = facts.into_iter();
     rows.map(|(label, value)| [label.into(), value]).collect()

@@ -5,12 +5,13 @@ use counterfoil_record::{Record, Summary};
 use counterfoil_verify::{Chain, Conclusion, Verification};
 
 use crate::html::Tone;
+use crate::words::conformant_to;
 
 /// What a reader should take away.
 pub(crate) struct Headline {
     pub(crate) tone: Tone,
-    /// `conformant`, `refuted` and so on.
-    pub(crate) verdict: &'static str,
+    /// `conformant to catalogue 2`, `refuted` and so on.
+    pub(crate) verdict: String,
     /// What limits it.
     pub(crate) caveats: Vec<&'static str>,
 }
@@ -19,11 +20,14 @@ impl Headline {
     pub(crate) fn of(verification: &Verification) -> Self {
         let (record, signer) = (verification.record(), verification.signer());
         let summary = record.map(|record| &record.summary);
+        let conformant = conformant_to(verification);
         let (tone, verdict) = match (verification.result(), summary) {
             (Conclusion::Refuted, _) => (Tone::Bad, "refuted"),
             (Conclusion::Inconclusive, _) => (Tone::Neutral, "inconclusive"),
-            _ if verification.conformant() && signer.is_trusted() => (Tone::Good, "conformant"),
-            _ if verification.conformant() => (Tone::Caution, "conformant"),
+            _ if let Some(words) = conformant.as_deref() => match signer.is_trusted() {
+                true => (Tone::Good, words),
+                false => (Tone::Caution, words),
+            },
             (_, Some(it)) if it.failed > 0 => (Tone::Bad, "not conformant"),
             (_, Some(it)) if it.errored == 0 && it.passed + it.warned > 0 => {
                 (Tone::Caution, "partly tested")
@@ -44,15 +48,15 @@ impl Headline {
         let caveats = caveats.into_iter().filter(|(applies, _)| *applies);
         Self {
             tone,
-            verdict,
+            verdict: verdict.to_owned(),
             caveats: caveats.map(|(_, caveat)| caveat).collect(),
         }
     }
 
-    /// "conformant (narrowed, sandbox)".
+    /// "not conformant (narrowed, sandbox)".
     pub(crate) fn phrase(&self) -> String {
         match self.caveats.as_slice() {
-            [] => self.verdict.to_owned(),
+            [] => self.verdict.clone(),
             caveats => format!("{} ({})", self.verdict, caveats.join(", ")),
         }
     }

@@ -126,6 +126,8 @@ fn properties(verification: &Verification) -> Vec<(&'static str, String)> {
             ("target", record.run.target.clone()),
             ("sandbox", record.run.sandbox.to_string()),
             ("narrowed", record.summary.narrowed.join(", ")),
+            ("catalogue", record.tool.catalogue.to_string()),
+            ("notCovered", verification.not_covered().join(", ")),
             ("digest", digest.to_string()),
             ("specifications", specifications(record)),
             ("scope", NOT_AN_AUDIT.to_owned()),

@@ -28,4 +28,4 @@ pub use index::Index;
 pub use junit::junit;
 pub use page::Page;
 pub use transcript::transcript;
-pub use words::specifications;
+pub use words::{conformant_to, specifications};

@@ -2,6 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use counterfoil_record::{Record, Suite, plain};
+use counterfoil_verify::Verification;
 
 use crate::markdown::{Inline, text};
 
@@ -15,6 +16,26 @@ const SENTENCE: usize = 600;
 /// "1 record", "2 records".
 pub(crate) fn count(amount: u32, noun: &str) -> String {
     format!("{amount} {noun}{}", if amount == 1 { "" } else { "s" })
+}
+
+/// "catalogue 1; 3 newer checks not covered": what a record is conformant to.
+pub(crate) fn coverage(catalogue: u32, not_covered: usize) -> String {
+    match not_covered as u32 {
+        0 => format!("catalogue {catalogue}"),
+        newer => format!(
+            "catalogue {catalogue}; {} not covered",
+            count(newer, "newer check")
+        ),
+    }
+}
+
+/// "conformant to catalogue 1; 3 newer checks not covered", if the record is conformant.
+pub fn conformant_to(verification: &Verification) -> Option<String> {
+    let catalogue = verification
+        .catalogue()
+        .filter(|_| verification.conformant())?;
+    let coverage = coverage(catalogue, verification.not_covered().len());
+    Some(format!("conformant to {coverage}"))
 }
 
 pub(crate) fn minute(time: DateTime<Utc>) -> Inline {
@@ -62,4 +83,16 @@ pub(crate) fn quoted(sentence: &str) -> Inline {
 /// Text for an XML or HTML element or attribute.
 pub(crate) fn xml_text(text: &str) -> String {
     quick_xml::escape::escape(plain(text)).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::coverage;
+
+    #[test]
+    fn newer_checks_are_counted_if_there_are_any() {
+        assert_eq!(coverage(2, 0), "catalogue 2");
+        assert_eq!(coverage(1, 1), "catalogue 1; 1 newer check not covered");
+        assert_eq!(coverage(1, 3), "catalogue 1; 3 newer checks not covered");
+    }
 }

@@ -1,18 +1,18 @@
-//! Step 5: reading a record's ledgers from the reader's RPC, or else from its seal.
+//! Step 5: reading a record's ledgers from the reader's own view of the chain, or else from its
+//! seal.
 
-use std::io::{self, BufReader};
+use std::io::Read;
 use std::path::Path;
-use std::sync::OnceLock;
 
+use counterfoil_checks::Watchlist;
+use counterfoil_ledger::Validators;
 use counterfoil_ledger::seal::{self, SealError};
-use counterfoil_ledger::{Ledger, Validators};
-use counterfoil_network::{Rpc, TESTNET_RPC_URL};
 use counterfoil_record::{LedgerRange, Record};
 use counterfoil_wire::stellar::Network;
 
-use crate::live::Live;
-use crate::survey::{Findings, Survey};
-use crate::{Chain, Policy, Source, Via, files};
+use crate::comparison::{Comparison, Findings};
+use crate::steps::Inputs;
+use crate::{Basis, Chain, Policy, Step, Verification, Via, seal_path};
 
 /// A seal may run past its record's range, to the first slot of a checkpoint with a quorum.
 const SEAL_OVERRUN: u32 = 64;
@@ -23,13 +23,14 @@ pub(crate) type Reading = Result<(Chain, Findings), String>;
 /// A record's claim on a stretch of chain.
 #[derive(Clone, Copy)]
 pub(crate) struct Extent<'r> {
-    record: &'r Record,
+    pub(crate) record: &'r Record,
     pub(crate) range: &'r LedgerRange,
-    network: Network,
+    pub(crate) network: Network,
+    watchlist: &'r Watchlist,
 }
 
 impl<'r> Extent<'r> {
-    pub(crate) fn of(record: &'r Record, policy: &Policy) -> Result<Self, String> {
+    fn of(record: &'r Record, watchlist: &'r Watchlist, policy: &Policy) -> Result<Self, String> {
         let range = record.run.ledgers.as_ref().ok_or("it names no ledgers")?;
         let network = record
             .run
@@ -51,17 +52,17 @@ impl<'r> Extent<'r> {
             record,
             range,
             network,
+            watchlist,
         })
     }
 
-    /// Reads the seal at `path`. `None` if there is no such file.
-    pub(crate) fn read_seal(self, path: &Path, policy: &Policy) -> Option<Reading> {
+    /// What to hand the ledgers of the range to.
+    pub(crate) fn comparison(self) -> Comparison<'r> {
+        Comparison::new(self.record, self.range, self.watchlist)
+    }
+
+    fn read_seal(self, file: impl Read, path: &Path, policy: &Policy) -> Reading {
         let name = path.display();
-        let file = match files::open(path) {
-            Ok(file) => BufReader::new(file),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return None,
-            Err(error) => return Some(Err(format!("cannot read {name}: {error}"))),
-        };
         let pinned = Validators::pinned(self.network);
         let supplied = policy
             .validators
@@ -71,19 +72,19 @@ impl<'r> Extent<'r> {
             (Some(supplied), _) => (supplied, Chain::Supplied(Via::Seal)),
             (None, Some(pinned)) => (pinned, Chain::PublicTestnet(Via::Seal)),
             (None, None) => {
-                return Some(Err(format!(
+                return Err(format!(
                     "to use {name}, name validators with --trust-validator"
-                )));
+                ));
             }
         };
 
-        let mut survey = Survey::new(self.record, self.range);
+        let mut comparison = self.comparison();
         let limit = policy.max_ledgers.saturating_add(SEAL_OVERRUN);
         let sealed = seal::read(file, self.network, validators, limit, |ledger| {
-            survey.see(&ledger);
+            comparison.see(&ledger);
         });
-        Some(match sealed {
-            Ok(sealed) => match survey.finish(sealed.first) {
+        match sealed {
+            Ok(sealed) => match comparison.finish(sealed.first) {
                 Ok(findings) => Ok((chain, findings)),
                 Err(why) => Err(format!("{name} {why}")),
             },
@@ -96,70 +97,99 @@ impl<'r> Extent<'r> {
                 ))
             }
             Err(error) => Err(format!("{name} proves nothing: {error}")),
-        })
+        }
     }
 }
 
-/// The reader's RPC, set up on first use for each network that records name.
-#[derive(Default)]
-pub(crate) struct Rpcs {
-    testnet: OnceLock<Live>,
-    pubnet: OnceLock<Live>,
+/// Checks the record against its ledgers, and marks the claims that they confirm.
+pub(crate) fn check(
+    record: &Record,
+    watchlist: &Watchlist,
+    inputs: &impl Inputs,
+    policy: &Policy,
+    out: &mut Verification,
+) {
+    let extent = match Extent::of(record, watchlist, policy) {
+        Ok(extent) => extent,
+        Err(why) => return out.doubt(Step::Chain, why),
+    };
+    let Some((chain, findings)) = read(extent, inputs, policy, out) else {
+        return;
+    };
+    out.chain = chain;
+    for contradiction in findings.contradictions {
+        out.refute(Step::Chain, contradiction);
+    }
+    let mut explainers = Vec::new();
+    for (ledger, hash) in findings.strays {
+        match inputs.explaining(&hash, record) {
+            Some(other) if explainers.contains(&other) => {}
+            Some(other) => explainers.push(other),
+            None => out.doubt(
+                Step::Chain,
+                format!(
+                    "transaction {hash} in ledger {ledger} pays a recipient of the run from \
+                         one of its accounts, and is not in the record; if another run made it, \
+                         verify the two records together"
+                ),
+            ),
+        }
+    }
+    if findings.more_strays {
+        out.doubt(
+            Step::Chain,
+            "its accounts made too many other transfers to account for",
+        );
+    }
+    for other in explainers {
+        out.note(format!(
+            "other transfers in its range belong to {}",
+            other.display()
+        ));
+    }
+    // A chain claim is read from the evidence, so it falls with either.
+    let mut problems = out.problems().iter();
+    let confirmed =
+        !problems.any(|it| matches!(it.step, Step::File | Step::Evidence | Step::Chain));
+    for claim in &mut out.claims {
+        claim.confirmed = confirmed && claim.basis == Basis::Chain;
+    }
 }
 
-impl Rpcs {
-    /// Reads the range from the reader's RPC. `None` if the reader is offline.
-    pub(crate) async fn read(
-        &self,
-        extent: Extent<'_>,
-        policy: &Policy,
-        share: bool,
-        progress: impl Fn(&Ledger),
-    ) -> Option<Reading> {
-        let public = || Rpc::new(TESTNET_RPC_URL).expect("the built-in URL is valid");
-        let rpc = match &policy.source {
-            Source::Offline => return None,
-            Source::PublicTestnet => public(),
-            Source::Rpc(rpc) => rpc.clone(),
-        };
-        let Extent {
-            record,
-            range,
-            network,
-        } = extent;
-        let chain = match rpc.origin() == TESTNET_RPC_URL {
-            false => Chain::Supplied(Via::Rpc),
-            true if record.run.sandbox => {
-                let why = "it was made on a sandbox, which no public RPC knows; name the \
-                           sandbox's with --rpc-url";
-                return Some(Err(why.to_owned()));
+/// The word of the reader's own view if it has the record's ledgers, or else the seal's.
+fn read(
+    extent: Extent<'_>,
+    inputs: &impl Inputs,
+    policy: &Policy,
+    out: &mut Verification,
+) -> Option<(Chain, Findings)> {
+    let live = inputs.chain_view(extent);
+    let (path, seal) = (seal_path(out.path()), inputs.seal());
+    if seal.is_none() {
+        out.missing.push(path.clone());
+    }
+    let live_gap = match live {
+        Some(Ok(reading)) => return Some(reading),
+        Some(Err(why)) => Some(why),
+        None => None,
+    };
+    let sealed = match seal {
+        Some(Ok(file)) => extent.read_seal(file, &path, policy),
+        Some(Err(error)) => Err(format!("cannot read {}: {error}", path.display())),
+        None => Err(format!("there is no seal at {}", path.display())),
+    };
+    match sealed {
+        Ok(reading) => {
+            if let Some(why) = live_gap {
+                out.note(format!("the seal was used: {why}"));
             }
-            true if network == Network::Pubnet => {
-                return Some(Err(
-                    "pubnet has no default RPC; name one with --rpc-url".to_owned()
-                ));
+            Some(reading)
+        }
+        Err(seal_gap) => {
+            for why in live_gap.into_iter().chain([seal_gap]) {
+                out.doubt(Step::Chain, why);
             }
-            true => Chain::PublicTestnet(Via::Rpc),
-        };
-        let live = match network {
-            Network::Testnet => &self.testnet,
-            Network::Pubnet => &self.pubnet,
-        };
-        let live = live.get_or_init(|| Live::new(rpc, network));
-
-        let mut survey = Survey::new(record, range);
-        let visit = |ledger: &Ledger| {
-            progress(ledger);
-            survey.see(ledger)
-        };
-        Some(
-            match live.read(range.first..=range.last, share, visit).await {
-                Err(error) => Err(error.to_string()),
-                Ok(()) => match survey.finish(range.first) {
-                    Ok(findings) => Ok((chain, findings)),
-                    Err(why) => Err(format!("the RPC at {} {why}", live.rpc.origin())),
-                },
-            },
-        )
+            None
+        }
     }
 }

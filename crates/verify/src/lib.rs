@@ -11,6 +11,7 @@
 //! No URL, key or anchor is ever taken from a record, an attestation or a seal.
 //!
 //! ```no_run
+//! # #[cfg(feature = "files")]
 //! # async fn example() {
 //! use counterfoil_verify::{Policy, Source, Verifier};
 //!
@@ -21,28 +22,49 @@
 //! }
 //! # }
 //! ```
+//!
+//! [`Input`] does the same for bytes in memory. With `default-features = false` it is all there
+//! is, and the crate builds for `wasm32-unknown-unknown`.
+//!
+//! ```
+//! use counterfoil_verify::{Conclusion, Input, Policy, Source};
+//!
+//! let mut input = Input::new("run.json", b"not a record");
+//! input.seal = Some(b"nor a seal");
+//! let verification = input.verify(&Policy::new(Source::Offline));
+//! assert_eq!(verification.result(), Conclusion::Inconclusive);
+//! ```
 
 mod chain;
+mod comparison;
 mod evidence;
-mod files;
-mod live;
+#[cfg(feature = "files")]
+mod io;
+mod memory;
+mod names;
 mod others;
 mod policy;
+mod report;
 mod signature;
-mod survey;
+mod steps;
 mod verification;
-mod verifier;
 
 #[doc(inline)]
 pub use counterfoil_attest::{Identity, PublicKey, Trust, TrustedRoot};
 #[doc(inline)]
 pub use counterfoil_ledger::Validators;
+#[cfg(feature = "rpc")]
 #[doc(inline)]
 pub use counterfoil_network::Rpc;
-pub use files::{ListError, bundle_path, find_records, seal_path};
+#[cfg(feature = "rpc")]
+pub use io::Progress;
+#[cfg(feature = "files")]
+pub use io::{ListError, Verifier, find_records};
+pub use memory::Input;
+pub use names::{bundle_path, seal_path};
 pub use policy::{DEFAULT_MAX_LEDGERS, Policy, Source};
+pub use report::Report;
 pub use signature::Signer;
 pub use verification::{
-    Basis, Chain, Claim, Conclusion, Problem, Report, Step, Verification, Verified, Via,
+    Basis, Chain, Claim, Conclusion, Problem, Step, Verification, Verified, Via,
 };
-pub use verifier::{Progress, Verifier};

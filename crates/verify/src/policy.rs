@@ -2,6 +2,7 @@
 
 use counterfoil_attest::Trust;
 use counterfoil_ledger::Validators;
+#[cfg(feature = "rpc")]
 use counterfoil_network::Rpc;
 
 /// A run covers a few dozen ledgers. A record that claims far more could keep a reader
@@ -12,8 +13,10 @@ pub const DEFAULT_MAX_LEDGERS: u32 = 1000;
 #[derive(Clone, Debug)]
 pub enum Source {
     /// The public testnet's RPC. It is never asked about a sandbox or pubnet record.
+    #[cfg(feature = "rpc")]
     PublicTestnet,
     /// The reader's own RPC.
+    #[cfg(feature = "rpc")]
     Rpc(Rpc),
     /// The seal beside each record, and no network.
     Offline,
@@ -31,6 +34,8 @@ pub struct Policy {
     pub validators: Option<Validators>,
     /// The longest range that is read.
     pub max_ledgers: u32,
+    /// The oldest catalogue of checks that counts. A record of an older one is inconclusive.
+    pub min_catalogue: u32,
 }
 
 impl Policy {
@@ -41,6 +46,7 @@ impl Policy {
             signers: Trust::default(),
             validators: None,
             max_ledgers: DEFAULT_MAX_LEDGERS,
+            min_catalogue: 0,
         }
     }
 }

@@ -1,11 +1,12 @@
 //! Step 2: who says so.
 
-use std::{fmt, io};
+use std::fmt;
 
-use counterfoil_attest::{self as attest, CheckError, Log, Predicate, Signature, Trust};
-use counterfoil_record::Document;
+use counterfoil_attest::{self as attest, CheckError, Log, Predicate, Signature};
+use counterfoil_record::{Digest, Record};
 
-use crate::{Step, Verification, bundle_path, files};
+use crate::steps::Inputs;
+use crate::{Policy, Step, Verification, bundle_path};
 
 /// Who signed a record.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -52,11 +53,19 @@ impl fmt::Display for Signer {
     }
 }
 
-pub(crate) fn check(document: &Document, trust: &Trust, out: &mut Verification) {
-    let path = bundle_path(out.path());
-    let bundle = match files::read(&path, attest::MAX_BUNDLE_BYTES) {
-        Ok(bundle) => bundle,
-        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+/// Checks the bundle against the digest, and its statement against the record, if this version
+/// understands the record.
+pub(crate) fn check(
+    digest: Digest,
+    record: Option<&Record>,
+    inputs: &impl Inputs,
+    policy: &Policy,
+    out: &mut Verification,
+) {
+    let (path, trust) = (bundle_path(out.path()), &policy.signers);
+    let bundle = match inputs.bundle() {
+        Some(Ok(bundle)) => bundle,
+        None => {
             out.signer = Signer::Unsigned;
             if trust.names_a_signer() || trust.require_log {
                 let detail = format!("it is unsigned: there is no {}", path.display());
@@ -64,35 +73,40 @@ pub(crate) fn check(document: &Document, trust: &Trust, out: &mut Verification) 
             }
             return out.missing.push(path);
         }
-        Err(error) => {
+        Some(Err(error)) => {
             return out.doubt(
                 Step::Signature,
                 format!("cannot read {}: {error}", path.display()),
             );
         }
     };
-    let attestation = match attest::check(&bundle, &document.digest.0, trust) {
-        Ok(attestation) => attestation,
+    let checked = match record {
+        Some(record) => attest::check(&bundle, &digest.0, trust)
+            .map(|it| (it.signature, it.predicate != Predicate::of(record))),
+        None => attest::check_signature(&bundle, &digest.0, trust).map(|it| (it, false)),
+    };
+    let (signature, misstates) = match checked {
+        Ok(checked) => checked,
         Err(CheckError::Unchecked(why)) => return out.doubt(Step::Signature, why),
         Err(CheckError::Broken(why)) => {
             out.signer = Signer::Broken;
             return out.refute(Step::Signature, why);
         }
     };
-    if attestation.predicate != Predicate::of(&document.record) {
+    if misstates {
         out.refute(
             Step::Signature,
             "the signed statement gives another outcome than the record",
         );
     }
-    if trust.names_a_signer() && !attestation.signature.trusted {
+    if trust.names_a_signer() && !signature.trusted {
         out.doubt(
             Step::Signature,
             "it is not signed by a key or identity that you named",
         );
     }
-    if let Log::Unproved(why) = &attestation.signature.log {
+    if let Log::Unproved(why) = &signature.log {
         out.note(format!("its log entry is not proved: {why}"));
     }
-    out.signer = Signer::Signed(attestation.signature);
+    out.signer = Signer::Signed(signature);
 }

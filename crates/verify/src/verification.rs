@@ -4,13 +4,13 @@ use std::fmt;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
-use counterfoil_record::{Digest, Outcome, Record, Status, Suite, Summary};
+use counterfoil_record::{Digest, Outcome, Record, Status};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::Signer;
 
-/// What became of one file. Only a [`Verifier`](crate::Verifier) can make one.
+/// What became of one file. Only verifying can make one.
 ///
 /// Its texts may quote the record, so they must be escaped for wherever they are shown.
 #[derive(Clone, Debug)]
@@ -21,6 +21,7 @@ pub struct Verification {
     pub(crate) chain: Chain,
     pub(crate) claims: Vec<Claim>,
     pub(crate) missing: Vec<PathBuf>,
+    pub(crate) not_covered: Vec<String>,
     /// Whether a payment could still change a verdict, or escaped one.
     pub(crate) loose_ends: bool,
     problems: Vec<Problem>,
@@ -124,45 +125,6 @@ pub struct Claim {
     pub confirmed: bool,
 }
 
-/// A verification as `counterfoil verify --json` prints it.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct Report {
-    /// Whether the record is authentic.
-    pub result: Conclusion,
-    /// Whether it is verified, covers a whole default suite and has no FAIL or ERROR.
-    pub conformant: bool,
-    /// Who signed it, in words.
-    pub signer: String,
-    /// Whether the reader named that signer.
-    pub signer_trusted: bool,
-    /// `public testnet`, `the RPC or validator you supplied` or `unconfirmed`.
-    pub chain: String,
-    /// How the ledgers were read, if they were.
-    pub via: Option<Via>,
-    /// The file.
-    pub record: String,
-    /// The SHA-256 of its canonical form. This and the next four are null if it is no record.
-    pub digest: Option<String>,
-    /// The suite that was run.
-    pub suite: Option<Suite>,
-    /// What was tested.
-    pub target: Option<String>,
-    /// Whether the record says that it was made on a sandbox.
-    pub sandbox: Option<bool>,
-    /// The verdicts, judged again and counted, and whether the run was narrowed.
-    pub summary: Option<Summary>,
-    /// What each verdict rests on.
-    pub claims: Vec<Claim>,
-    /// Why it is not verified.
-    pub problems: Vec<Problem>,
-    /// Remarks that change no result.
-    pub notes: Vec<String>,
-    /// Files that were looked for beside the record and not found.
-    pub missing: Vec<String>,
-}
-
 impl Verification {
     /// The file.
     pub fn path(&self) -> &Path {
@@ -187,7 +149,8 @@ impl Verification {
         })
     }
 
-    /// Whether it is verified, covers a whole default suite and has no FAIL or ERROR.
+    /// Whether it is verified, covers a whole default suite of its catalogue and has no FAIL or
+    /// ERROR.
     pub fn conformant(&self) -> bool {
         self.verified().is_some_and(|verified| {
             let summary = &verified.record.summary;
@@ -195,6 +158,16 @@ impl Verification {
                 && summary.narrowed.is_empty()
                 && !self.loose_ends
         })
+    }
+
+    /// The catalogue of checks that it was tested to. `None` if the file is no record.
+    pub fn catalogue(&self) -> Option<u32> {
+        self.record().map(|record| record.tool.catalogue)
+    }
+
+    /// The ids of checks that were added after its catalogue. They are neither passed nor failed.
+    pub fn not_covered(&self) -> &[String] {
+        &self.not_covered
     }
 
     /// The record whatever the result, with `checks` and `summary` judged again. `None` if the
@@ -238,30 +211,6 @@ impl Verification {
         &self.missing
     }
 
-    /// All of the above, ready to be serialised.
-    pub fn report(&self) -> Report {
-        let record = self.record();
-        let text = |path: &PathBuf| path.to_string_lossy().into_owned();
-        Report {
-            result: self.result(),
-            conformant: self.conformant(),
-            signer: self.signer.to_string(),
-            signer_trusted: self.signer.is_trusted(),
-            chain: self.chain.to_string(),
-            via: self.chain.via(),
-            record: text(&self.path),
-            digest: self.digest().map(|digest| digest.to_string()),
-            suite: record.map(|it| it.run.suite),
-            target: record.map(|it| it.run.target.clone()),
-            sandbox: record.map(|it| it.run.sandbox),
-            summary: record.map(|it| it.summary.clone()),
-            claims: self.claims.clone(),
-            problems: self.problems.clone(),
-            notes: self.notes.clone(),
-            missing: self.missing.iter().map(text).collect(),
-        }
-    }
-
     pub(crate) fn new(path: PathBuf) -> Self {
         Self {
             path,
@@ -270,6 +219,7 @@ impl Verification {
             chain: Chain::Unconfirmed,
             claims: Vec::new(),
             missing: Vec::new(),
+            not_covered: Vec::new(),
             loose_ends: false,
             problems: Vec::new(),
             notes: Vec::new(),

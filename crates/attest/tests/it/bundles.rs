@@ -27,6 +27,7 @@ fn failing_run() -> Predicate {
 }
 
 fn signed(algorithm: Algorithm) -> (PrivateKey, Value) {
+    crate::choose_crypto();
     let key = PrivateKey::generate(algorithm).unwrap();
     let json = sign(&DIGEST, &failing_run(), &key).to_json();
     (key, serde_json::from_str(&json).unwrap())

@@ -33,6 +33,7 @@ fn trusting(identity: Identity) -> Trust {
 }
 
 fn case(name: &str) -> (Vec<u8>, Digest) {
+    crate::choose_crypto();
     let read = |path: &str| fs::read(format!("{FOLDER}/{path}")).unwrap();
     let bundle = read(&format!("{name}/bundle.sigstore.json"));
     (bundle, Sha256::digest(read("a.txt")).into())

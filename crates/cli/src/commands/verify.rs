@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use counterfoil_record::{Outcome, Record};
+use counterfoil_report::conformant_to;
 use counterfoil_verify::{Basis, Chain, Conclusion, Verification, Via};
 
 use crate::exit::Exit;
@@ -94,6 +95,9 @@ pub(crate) fn print_full(verification: &Verification) {
     if verification.record().is_some() {
         line("Conformant", &conformance(verification));
     }
+    if let newer @ [_, ..] = verification.not_covered() {
+        line("Not covered", &newer.join(", "));
+    }
     if let Some(caveats) = caveats(verification) {
         terminal::print(format!("\n{}", caveats.join("\n")));
     }
@@ -150,10 +154,10 @@ pub(crate) fn conformance(verification: &Verification) -> String {
         return "not shown, since the record is not verified".to_owned();
     };
     let summary = &verified.record().summary;
-    let answer = match summary.outcome {
-        _ if verified.conformant() => "yes",
-        Outcome::NonConformant => "no",
-        Outcome::Conformant | Outcome::NoVerdict => "not shown",
+    let answer = match (conformant_to(verification), summary.outcome) {
+        (Some(words), _) => format!("yes, {words}"),
+        (None, Outcome::NonConformant) => "no".to_owned(),
+        (None, Outcome::Conformant | Outcome::NoVerdict) => "not shown".to_owned(),
     };
     let counts = [
         (summary.passed, "passed"),

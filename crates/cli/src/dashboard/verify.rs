@@ -79,6 +79,9 @@ fn headline(sheet: &mut Sheet, verification: &Verification) {
         PLAIN
     };
     sheet.styled_field("Conformant", conformance(verification), style);
+    if let newer @ [_, ..] = verification.not_covered() {
+        sheet.field("Not covered", newer.join(", "));
+    }
     sheet.field("Signer", verification.signer().to_string());
     sheet.field("Chain", chain(verification.chain(), record));
     let run = &record.run;

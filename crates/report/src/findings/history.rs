@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use counterfoil_record::Status;
 
-use super::model::{Defect, PastRun, Standing};
+use super::model::{Coverage, Defect, PastRun, Standing};
 
 /// A check's id and name, from the catalogue.
 pub(super) type CheckName = (&'static str, &'static str);
@@ -13,8 +13,8 @@ pub(super) type CheckName = (&'static str, &'static str);
 #[derive(Debug)]
 pub(super) struct CountedRun {
     pub(super) run: PastRun,
-    /// A whole default suite with no FAIL or ERROR.
-    pub(super) conformant: bool,
+    /// How far it goes, if it is a whole default suite with no FAIL or ERROR.
+    pub(super) conformant: Option<Coverage>,
     /// Only PASS, WARN and FAIL.
     pub(super) verdicts: Vec<(CheckName, Status)>,
 }
@@ -23,6 +23,8 @@ pub(super) struct CountedRun {
 #[derive(Debug)]
 pub(super) struct History {
     pub(super) standing: Standing,
+    /// The furthest that a conformant run since the last failure goes.
+    pub(super) coverage: Option<Coverage>,
     pub(super) latest: BTreeMap<CheckName, Status>,
     pub(super) defects: Vec<Defect>,
 }
@@ -33,14 +35,14 @@ impl History {
     pub(super) fn of(runs: &[CountedRun]) -> Self {
         let mut latest = BTreeMap::new();
         let (mut defects, mut open) = (Vec::<Defect>::new(), BTreeMap::new());
-        let mut whole_pass = false;
+        let mut whole_pass = None;
         for counted in runs {
             let now = counted.run.started_at;
-            whole_pass |= counted.conformant;
+            whole_pass = whole_pass.max(counted.conformant.as_ref());
             for &((check, name), status) in &counted.verdicts {
                 latest.insert((check, name), status);
                 if status == Status::Fail {
-                    whole_pass = false;
+                    whole_pass = None;
                     open.entry(check).or_insert_with(|| {
                         defects.push(Defect {
                             check,
@@ -56,13 +58,14 @@ impl History {
                 }
             }
         }
-        let standing = match (open.is_empty(), whole_pass) {
+        let standing = match (open.is_empty(), whole_pass.is_some()) {
             (false, _) => Standing::Failing,
             (true, false) => Standing::PartlyTested,
             (true, true) => Standing::Conformant,
         };
         Self {
             standing,
+            coverage: whole_pass.filter(|_| open.is_empty()).cloned(),
             latest,
             defects,
         }
@@ -83,11 +86,33 @@ mod tests {
                 suite: Suite::X402,
                 outcome: Outcome::NoVerdict,
                 narrowed: !conformant,
+                catalogue: 1,
                 digest: String::new(),
             },
-            conformant,
+            conformant: conformant.then(|| Coverage {
+                catalogue: 1,
+                not_covered: ["C".into()].into(),
+            }),
             verdicts: verdicts.iter().map(|&(id, it)| ((id, ""), it)).collect(),
         }
+    }
+
+    #[test]
+    fn a_newer_pass_counts_only_until_the_next_failure() {
+        let mut newer = run(0, true, &[("A", Status::Pass)]);
+        newer.conformant = Some(Coverage {
+            catalogue: 2,
+            not_covered: [].into(),
+        });
+        let older = |at| run(at, true, &[("A", Status::Pass)]);
+        let runs = [
+            newer,
+            older(1),
+            run(2, false, &[("A", Status::Fail)]),
+            older(3),
+        ];
+        let reach = |n| History::of(&runs[..n]).coverage.map(|it| it.catalogue);
+        assert_eq!([1, 2, 3, 4].map(reach), [Some(2), Some(2), None, Some(1)]);
     }
 
     #[test]

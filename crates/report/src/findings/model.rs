@@ -1,6 +1,8 @@
 //! The aggregate as it is published. Outside [`Named`], every string in here comes from the
 //! catalogue and never from a record, which is what keeps a service anonymous.
 
+use std::collections::BTreeSet;
+
 use chrono::{DateTime, Utc};
 use counterfoil_record::{Outcome, Suite};
 use schemars::JsonSchema;
@@ -83,6 +85,26 @@ pub(super) struct Standings {
     pub(super) conformant: u32,
     pub(super) failing: u32,
     pub(super) partly_tested: u32,
+    /// The conformant ones by the catalogue that they conform to, oldest first.
+    pub(super) conformant_to: Vec<CoverageCount>,
+}
+
+/// How far a conformant run goes.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Coverage {
+    /// The catalogue of checks that it was tested to.
+    pub(super) catalogue: u32,
+    /// The ids of checks that were added since.
+    pub(super) not_covered: BTreeSet<String>,
+}
+
+/// How many are conformant that far.
+#[derive(Debug, Serialize, JsonSchema)]
+pub(super) struct CoverageCount {
+    #[serde(flatten)]
+    pub(super) coverage: Coverage,
+    pub(super) count: u32,
 }
 
 /// Where one service or client stands, from worst to best.
@@ -133,6 +155,9 @@ pub(super) struct Named {
     pub(super) target: String,
     pub(super) permission: String,
     pub(super) standing: Standing,
+    /// Null unless it is conformant.
+    #[serde(rename = "conformantTo")]
+    pub(super) conformant_to: Option<Coverage>,
     /// Its runs, oldest first.
     pub(super) history: Vec<PastRun>,
     /// Each time that a check began to fail.
@@ -147,6 +172,8 @@ pub(super) struct PastRun {
     pub(super) suite: Suite,
     pub(super) outcome: Outcome,
     pub(super) narrowed: bool,
+    /// The catalogue of checks that it was tested to.
+    pub(super) catalogue: u32,
     /// The record's SHA-256, in hex.
     pub(super) digest: String,
 }

@@ -3,12 +3,13 @@
 use chrono::TimeDelta;
 
 use super::model::{
-    Chain, ChainFindings, CheckCount, Exclusion, Findings, Named, RetrySafety, Standing, Standings,
+    Chain, ChainFindings, CheckCount, Coverage, Exclusion, Findings, Named, RetrySafety, Standing,
+    Standings,
 };
 use crate::Page;
 use crate::html::{BAR, BAR_COLUMN, TRACK, Tone};
 use crate::markdown::{Document, Inline, code, text};
-use crate::words::{count, minute, subject};
+use crate::words::{count, coverage, minute, subject};
 
 const TITLE: &str = "Conformance findings";
 
@@ -89,6 +90,7 @@ fn write_chain(page: &mut Document, findings: &ChainFindings) {
             ["Kind", "Tested", "Conformant", "Failing", "Partly tested"],
             rows.chain([total]),
         );
+        write_coverage(page, &findings.services, "service");
         page.heading(3, "Classes of defect");
         if findings.defects.is_empty() {
             page.paragraph("No check is failing or warning.");
@@ -111,6 +113,20 @@ fn standings(label: Inline, of: &Standings) -> [Inline; 5] {
     [label, tested, conformant, failing, partly]
 }
 
+fn conformant_to(it: &Coverage) -> String {
+    format!(
+        "conformant to {}",
+        coverage(it.catalogue, it.not_covered.len())
+    )
+}
+
+fn write_coverage(page: &mut Document, standings: &Standings, noun: &str) {
+    for it in &standings.conformant_to {
+        let (who, words) = (count(it.count, noun), conformant_to(&it.coverage));
+        page.paragraph(text(format!("{who}: {words}.")));
+    }
+}
+
 fn chart(page: &mut Document, counts: &[CheckCount]) {
     let rows = counts.iter().map(|it| {
         let filled = (it.failing * FULL_BAR).div_ceil(it.judged);
@@ -128,6 +144,7 @@ fn write_retry_safety(page: &mut Document, retry: &RetrySafety) {
         conformant,
         failing,
         partly_tested,
+        ..
     } = retry.clients;
     page.paragraph(
         text(format!("{} of 100.", retry.index)).strong()
@@ -137,23 +154,28 @@ fn write_retry_safety(page: &mut Document, retry: &RetrySafety) {
                 count(tested, "client"),
             )),
     );
+    write_coverage(page, &retry.clients, "client");
     chart(page, &retry.modes);
 }
 
 fn write_named(page: &mut Document, named: &Named) {
-    let standing = match named.standing {
-        Standing::Failing => ": failing",
-        Standing::PartlyTested => ": partly tested",
-        Standing::Conformant => ": conformant",
+    let standing = match (&named.conformant_to, named.standing) {
+        (Some(coverage), _) => conformant_to(coverage),
+        (None, Standing::Failing) => "failing".to_owned(),
+        (None, _) => "partly tested".to_owned(),
     };
-    page.heading(3, text(&named.name) + standing);
+    page.heading(3, text(&named.name) + ": " + text(standing));
     page.paragraph(code(&named.target) + ". Permission to name it: " + text(&named.permission));
     let runs = named.history.iter().map(|run| {
         let outcome = text(run.outcome) + if run.narrowed { ", narrowed" } else { "" };
         let digest = code(format!("{:.16}", run.digest));
-        [minute(run.started_at), text(run.suite), outcome, digest]
+        let (suite, catalogue) = (text(run.suite), text(run.catalogue));
+        [minute(run.started_at), suite, catalogue, outcome, digest]
     });
-    page.table(["Run", "Suite", "Outcome", "Record digest"], runs);
+    page.table(
+        ["Run", "Suite", "Catalogue", "Outcome", "Record digest"],
+        runs,
+    );
     if !named.defects.is_empty() {
         let defects = named.defects.iter().map(|it| {
             let fixed = it.seconds_to_fix.map_or("not fixed yet".into(), duration);

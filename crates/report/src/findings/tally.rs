@@ -11,8 +11,8 @@ use counterfoil_wire::stellar::Network;
 use super::disclosure::{Address, Disclosure};
 use super::history::{CheckName, CountedRun, History};
 use super::model::{
-    Chain, ChainFindings, CheckCount, Exclusion, Findings, LeftOut, Named, PastRun, RetrySafety,
-    SCHEMA, Standing, Standings, SuiteStandings,
+    Chain, ChainFindings, CheckCount, Coverage, CoverageCount, Exclusion, Findings, LeftOut, Named,
+    PastRun, RetrySafety, SCHEMA, Standing, Standings, SuiteStandings,
 };
 
 /// Findings being gathered, one record at a time.
@@ -112,9 +112,13 @@ impl Tally {
                 suite,
                 outcome: record.summary.outcome,
                 narrowed: !record.summary.narrowed.is_empty(),
+                catalogue: record.tool.catalogue,
                 digest: digest.to_string(),
             },
-            conformant: verified.conformant(),
+            conformant: verified.conformant().then(|| Coverage {
+                catalogue: record.tool.catalogue,
+                not_covered: verified.not_covered().iter().cloned().collect(),
+            }),
             verdicts,
         });
         Ok(())
@@ -172,6 +176,7 @@ fn on_chain(
                 target: plain(&entry.target),
                 permission: plain(&entry.permission),
                 standing: standing(&histories, |_| true).unwrap_or(Standing::PartlyTested),
+                conformant_to: coverage(&histories, |_| true),
                 history,
                 defects,
             });
@@ -216,6 +221,17 @@ fn standing(histories: &Histories, wanted: impl Fn(Suite) -> bool) -> Option<Sta
     histories.map(|(_, history)| history.standing).min()
 }
 
+/// A service goes only as far as all its endpoints do. `None` unless each is conformant.
+fn coverage(histories: &Histories, wanted: impl Fn(Suite) -> bool) -> Option<Coverage> {
+    let histories = histories.iter().filter(|(suite, _)| wanted(*suite));
+    let all: Option<Vec<_>> = histories.map(|(_, it)| it.coverage.clone()).collect();
+    all?.into_iter().reduce(|mut both, other| {
+        both.catalogue = both.catalogue.min(other.catalogue);
+        both.not_covered.extend(other.not_covered);
+        both
+    })
+}
+
 fn standings(all: &[Histories], wanted: impl Fn(Suite) -> bool) -> Standings {
     let mut standings = Standings::default();
     for standing in all.iter().filter_map(|it| standing(it, &wanted)) {
@@ -226,6 +242,14 @@ fn standings(all: &[Histories], wanted: impl Fn(Suite) -> bool) -> Standings {
             Standing::PartlyTested => &mut standings.partly_tested,
         } += 1;
     }
+    let mut counts = BTreeMap::new();
+    for coverage in all.iter().filter_map(|it| coverage(it, &wanted)) {
+        *counts.entry(coverage).or_default() += 1;
+    }
+    let counts = counts.into_iter();
+    standings.conformant_to = counts
+        .map(|(coverage, count)| CoverageCount { coverage, count })
+        .collect();
     standings
 }
 

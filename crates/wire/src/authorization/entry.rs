@@ -2,17 +2,16 @@
 
 use sha2::{Digest, Sha256};
 use stellar_xdr::{
-    ContractDataDurability, Hash, HashIdPreimage, HashIdPreimageSorobanAuthorization,
-    HashIdPreimageSorobanAuthorizationWithAddress, InvokeContractArgs, LedgerKey,
-    LedgerKeyContractData, ScAddress, ScBytes, ScMap, ScMapEntry, ScNonceKey, ScSymbol, ScVal,
-    ScVec, SorobanAddressCredentials, SorobanAuthorizationEntry, SorobanAuthorizedFunction,
-    SorobanAuthorizedInvocation, SorobanCredentials, VecM,
+    Hash, HashIdPreimage, HashIdPreimageSorobanAuthorization,
+    HashIdPreimageSorobanAuthorizationWithAddress, InvokeContractArgs, ScBytes, ScMapEntry,
+    ScSymbol, ScVal, SorobanAddressCredentials, SorobanAuthorizationEntry,
+    SorobanAuthorizedFunction, SorobanAuthorizedInvocation, SorobanCredentials, VecM,
 };
 
-use crate::stellar::{Keypair, Network, account_key, verify_signature, xdr_bytes};
+use crate::stellar::{Network, account_key, verify_signature, xdr_bytes};
 
-const PUBLIC_KEY: &str = "public_key";
-const SIGNATURE: &str = "signature";
+pub(super) const PUBLIC_KEY: &str = "public_key";
+pub(super) const SIGNATURE: &str = "signature";
 
 /// Why an entry does not carry its own account's signature.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -33,39 +32,6 @@ pub fn invocation(call: InvokeContractArgs) -> SorobanAuthorizedInvocation {
     SorobanAuthorizedInvocation {
         function: SorobanAuthorizedFunction::ContractFn(call),
         sub_invocations: VecM::default(),
-    }
-}
-
-/// Signs an entry that can be used once, up to and including `expiration_ledger`.
-///
-/// It has the original address credentials, which every SDK accepts.
-pub fn sign_entry(
-    invocation: SorobanAuthorizedInvocation,
-    signer: &Keypair,
-    nonce: i64,
-    expiration_ledger: u32,
-    network: Network,
-) -> SorobanAuthorizationEntry {
-    let mut credentials = SorobanAddressCredentials {
-        address: signer.sc_address(),
-        nonce,
-        signature_expiration_ledger: expiration_ledger,
-        signature: ScVal::Void,
-    };
-    let digest = Sha256::digest(xdr_bytes(&preimage(&credentials, &invocation, network)));
-    let fields = [
-        field(PUBLIC_KEY, &signer.public_key()),
-        field(SIGNATURE, &signer.sign(&digest)),
-    ];
-    let signature = ScVal::Map(Some(ScMap(
-        fields.try_into().expect("two fields fit a map"),
-    )));
-    credentials.signature = ScVal::Vec(Some(ScVec(
-        [signature].try_into().expect("one signature fits a vector"),
-    )));
-    SorobanAuthorizationEntry {
-        credentials: SorobanCredentials::Address(credentials),
-        root_invocation: invocation,
     }
 }
 
@@ -109,21 +75,6 @@ pub fn address_credentials(
     }
 }
 
-/// [`address_credentials`], to be changed.
-pub fn address_credentials_mut(
-    entry: &mut SorobanAuthorizationEntry,
-) -> Option<&mut SorobanAddressCredentials> {
-    match &mut entry.credentials {
-        SorobanCredentials::SourceAccount => None,
-        SorobanCredentials::Address(credentials) | SorobanCredentials::AddressV2(credentials) => {
-            Some(credentials)
-        }
-        SorobanCredentials::AddressWithDelegates(delegated) => {
-            Some(&mut delegated.address_credentials)
-        }
-    }
-}
-
 /// The contract call at the root of an entry.
 pub fn entry_call(entry: &SorobanAuthorizationEntry) -> Option<&InvokeContractArgs> {
     match &entry.root_invocation.function {
@@ -132,16 +83,7 @@ pub fn entry_call(entry: &SorobanAuthorizationEntry) -> Option<&InvokeContractAr
     }
 }
 
-/// The ledger entry that marks a nonce as used, at least until its authorization expires.
-pub fn nonce_key(address: &ScAddress, nonce: i64) -> LedgerKey {
-    LedgerKey::ContractData(LedgerKeyContractData {
-        contract: address.clone(),
-        key: ScVal::LedgerKeyNonce(ScNonceKey { nonce }),
-        durability: ContractDataDurability::Temporary,
-    })
-}
-
-fn preimage(
+pub(super) fn preimage(
     credentials: &SorobanAddressCredentials,
     invocation: &SorobanAuthorizedInvocation,
     network: Network,
@@ -169,7 +111,7 @@ fn preimage_with_address(
     })
 }
 
-fn field(name: &'static str, bytes: &[u8]) -> ScMapEntry {
+pub(super) fn field(name: &'static str, bytes: &[u8]) -> ScMapEntry {
     ScMapEntry {
         key: ScVal::Symbol(ScSymbol(
             name.try_into().expect("a field name fits a symbol"),
@@ -207,7 +149,9 @@ fn signature_by<'a>(key: &[u8; 32], signatures: &'a ScVal) -> Option<&'a [u8]> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::authorization::{Transfer, transfer::tests::sample};
+    use crate::authorization::{
+        Transfer, address_credentials_mut, sign_entry, transfer::tests::sample,
+    };
 
     #[test]
     fn a_signature_covers_the_network_nonce_expiration_and_call() {

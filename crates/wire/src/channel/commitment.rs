@@ -8,7 +8,7 @@ use std::fmt;
 use stellar_xdr::{ScAddress, ScMap, ScMapEntry, ScVal};
 
 use super::{bytes, symbol};
-use crate::stellar::{Keypair, Network, random_bytes, verify_signature, xdr_bytes};
+use crate::stellar::{Keypair, Network, verify_signature, xdr_bytes};
 
 /// A promise that the recipient may withdraw up to `amount` in all. It never expires.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -67,8 +67,9 @@ impl CommitmentKey {
     }
 
     /// A new key from the operating system's randomness.
+    #[cfg(feature = "signing")]
     pub fn random() -> Self {
-        Self(random_bytes())
+        Self(crate::stellar::random_bytes())
     }
 
     /// The key that the contract stores.

@@ -3,10 +3,12 @@
 //! No specification covers it. The official SDK and the one-way channel contract define it.
 
 mod commitment;
+#[cfg(feature = "signing")]
 mod contract;
 mod message;
 
 pub use commitment::{Commitment, CommitmentKey, InvalidCommitmentKey};
+#[cfg(feature = "signing")]
 pub use contract::{NotAChannel, Opening, Storage, call, instance_key, redeem_call};
 pub use message::{Action, InvalidField, Payload, Terms, parse_channel};
 

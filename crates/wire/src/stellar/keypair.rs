@@ -30,6 +30,7 @@ impl Keypair {
     }
 
     /// A new key from the operating system's randomness.
+    #[cfg(feature = "signing")]
     pub fn random() -> Self {
         Self::from_seed(random_bytes())
     }
@@ -99,6 +100,7 @@ pub fn verify_signature(public_key: &[u8; 32], message: &[u8], signature: &[u8])
 ///
 /// # Panics
 /// If the system has none, since nothing could then be signed safely.
+#[cfg(feature = "signing")]
 pub fn random_bytes<const N: usize>() -> [u8; N] {
     let mut bytes = [0; N];
     getrandom::fill(&mut bytes).expect("the operating system provides randomness");

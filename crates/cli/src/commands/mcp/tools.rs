@@ -137,7 +137,8 @@ impl Tool {
                 "Verify a record",
                 "Re-checks a record's signature, evidence and verdicts against the chain, with \
                  the keys and RPC that the server was started with. `result` says whether it is \
-                 authentic, and `conformant` whether the service passed. Spends nothing.",
+                 authentic, and `conformant` whether the service passed the checks of its \
+                 `catalogue`. `notCovered` lists newer checks, which were not run. Spends nothing.",
             ),
         }
     }

@@ -88,7 +88,7 @@ fn a_paid_run_is_sealed_and_signed_as_the_workflow() {
     assert_eq!(job.artifact(), files);
     assert_eq!(job.output("narrowed"), "false");
     let comment = &job.github.bodies()[0];
-    let lead = "Verified record: conformant (sandbox)";
+    let lead = "Verified record: conformant to catalogue 2 (sandbox)";
     assert!(comment.contains(lead), "{comment}");
     assert!(comment.contains(WORKFLOW), "{comment}");
     let flags = ["--offline", "--require-pass", "--trusted-root", "root.json"];

@@ -124,7 +124,8 @@ fn a_service_counts_once_and_what_is_left_out_has_its_reason() {
     let left_out = reasons.map(|reason| json!({"reason": reason, "records": 1}));
     assert_eq!(findings["leftOut"], json!(left_out));
     let chain = &findings["chains"][0];
-    let services = json!({"tested": 2, "conformant": 0, "failing": 1, "partlyTested": 1});
+    let services = json!({"tested": 2, "conformant": 0, "failing": 1, "partlyTested": 1,
+        "conformantTo": []});
     assert_eq!(chain["services"], services);
     let defect = json!({"check": "X402-01", "name": "402 Response Status",
         "judged": 2, "failing": 1, "warned": 0});

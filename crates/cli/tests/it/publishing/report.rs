@@ -68,7 +68,7 @@ fn only_a_whole_verified_pass_from_a_trusted_signer_is_green() {
     };
     let trusting = [&key[..], &["--rpc-url", rpc]].concat();
     let green = badge("whole.json", &trusting);
-    holds(&green, &[GREEN, ">conformant (sandbox)<"]);
+    holds(&green, &[GREEN, ">conformant to catalogue 2 (sandbox)<"]);
 
     let offline = [&key[..], &["--offline"]].concat();
     for (record, flags, message) in [

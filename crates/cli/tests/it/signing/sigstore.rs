@@ -1,5 +1,6 @@
 //! Our bundles before cosign, and in a loopback Rekor and Fulcio.
 
+use counterfoil_verify::{Identity, Input, Policy, PublicKey, Source, Trust, TrustedRoot};
 use serde_json::json;
 
 use super::{ISSUER, WORKFLOW, identity_token, sigstore, with_record};
@@ -16,6 +17,21 @@ fn cosign(desk: &Desk, flags: &[&str]) -> Output {
 
 fn verify(desk: &Desk, flags: &[&str]) -> Output {
     desk.run(&[&["verify", "run.json", "--offline"], flags].concat())
+}
+
+/// The result of `verify --require-log` with the cryptography of the browser build.
+fn in_pure_rust(desk: &Desk, signers: Trust) -> String {
+    counterfoil_attest::use_pure_crypto();
+    let mut policy = Policy::new(Source::Offline);
+    policy.signers = Trust {
+        root: TrustedRoot::from_json(desk.read("root.json").as_bytes()).unwrap(),
+        require_log: true,
+        ..signers
+    };
+    let (record, bundle) = (desk.read("run.json"), desk.read(BUNDLE));
+    let mut input = Input::new("run.json", record.as_bytes());
+    input.bundle = Some(bundle.as_bytes());
+    input.verify(&policy).result().to_string()
 }
 
 fn write_empty_root(desk: &Desk) {
@@ -67,6 +83,11 @@ fn an_anchored_bundle_holds_for_cosign_and_for_require_log() {
         world.run(&anchor).exits(0).says("public and permanent");
         cosign(&world, &["--key", public]).exits(0);
         verify(&world, &rooted).exits(0).says("in the log at index");
+        let key = Trust {
+            keys: vec![PublicKey::from_pem(world.read(public).as_bytes()).unwrap()],
+            ..Trust::default()
+        };
+        assert_eq!(in_pure_rust(&world, key.clone()), "verified");
         // The built-in root knows nothing of this log, which is no accusation.
         verify(&world, &strict).exits(2).says("--trusted-root");
         verify(&world, &["--key", public]).exits(0);
@@ -80,6 +101,7 @@ fn an_anchored_bundle_holds_for_cosign_and_for_require_log() {
         backdated["verificationMaterial"]["tlogEntries"][0]["integratedTime"] = json!("1700000000");
         world.write(BUNDLE, backdated.to_string());
         verify(&world, &rooted).exits(1).says("log entry");
+        assert_eq!(in_pure_rust(&world, key), "refuted");
         std::fs::remove_file(world.path(BUNDLE)).unwrap();
     }
 }
@@ -110,6 +132,12 @@ fn a_keyless_bundle_is_trusted_for_its_identity_and_issuer_alone() {
     };
     let trusted = trusting(WORKFLOW, ISSUER).exits(0);
     trusted.says("a trusted identity");
+    let (subject, issuer) = (WORKFLOW.to_owned(), ISSUER.to_owned());
+    let workflow = Trust {
+        identity: Some(Identity { subject, issuer }),
+        ..Trust::default()
+    };
+    assert_eq!(in_pure_rust(&world, workflow), "verified");
     let branch = WORKFLOW.replace("main", "main2");
     let unknown = trusting(&branch, ISSUER).exits(2);
     unknown.says("an unknown identity");

@@ -232,4 +232,16 @@ fn a_second_record_explains_the_payment_of_a_run_that_shared_the_key() {
     ]);
     both.exits(0)
         .says("other transfers in its range belong to second.json");
+
+    world.seal("first.json");
+    let [first, seal, second] = ["first.json", "first.seal", "second.json"]
+        .map(|name| std::fs::read(world.path(name)).unwrap());
+    let mut inputs = [("first.json", &first), ("second.json", &second)]
+        .map(|(name, record)| counterfoil_verify::Input::new(name, record));
+    inputs[0].seal = Some(&seal);
+    let mut policy = super::offline(&world);
+    policy.signers.keys.clear();
+    assert_ne!(inputs[0].verify(&policy).problems(), []);
+    let together = counterfoil_verify::Input::verify_all(&inputs, &policy);
+    assert_eq!(together[0].problems(), []);
 }

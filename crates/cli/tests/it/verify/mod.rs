@@ -1,5 +1,6 @@
 //! `verify` and `seal`, on true records and on everything that can be made of them.
 
+mod catalogues;
 mod chains;
 mod fields;
 mod files;
@@ -9,6 +10,7 @@ mod forgeries;
 mod framing;
 mod laundering;
 mod limits;
+mod memory;
 mod outages;
 mod sealing;
 
@@ -102,6 +104,7 @@ impl Evidence {
             assert_eq!(it.chain().via(), Some(via));
         }
         assert_eq!(live.claims(), offline.claims());
+        self.is_the_same_in_memory(world, &offline);
     }
 
     /// Asserts that both readers reach `result` at `step`, for a reason that includes `words`.
@@ -111,6 +114,7 @@ impl Evidence {
         assert_ne!(live.chain().via(), Some(Via::Seal), "the RPC went unused");
         concludes(&live, result, step, words);
         concludes(&offline, result, step, words);
+        self.is_the_same_in_memory(world, &offline);
     }
 }
 

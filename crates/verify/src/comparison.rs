@@ -12,10 +12,10 @@ use counterfoil_wire::stellar::encode_xdr;
 /// More than any honest range has, and a bound on what a dishonest one can make us keep.
 const MAX_KEPT: usize = 10_000;
 
-pub(crate) struct Survey<'r> {
+pub(crate) struct Comparison<'r> {
     record: &'r Record,
     range: &'r LedgerRange,
-    watchlist: Watchlist,
+    watchlist: &'r Watchlist,
     /// The position in `settlements` of each one that the chain has not shown yet.
     awaited: HashMap<&'r str, usize>,
     latest_position: usize,
@@ -35,8 +35,12 @@ pub(crate) struct Findings {
     pub(crate) more_strays: bool,
 }
 
-impl<'r> Survey<'r> {
-    pub(crate) fn new(record: &'r Record, range: &'r LedgerRange) -> Self {
+impl<'r> Comparison<'r> {
+    pub(crate) fn new(
+        record: &'r Record,
+        range: &'r LedgerRange,
+        watchlist: &'r Watchlist,
+    ) -> Self {
         let hashes = record
             .settlements
             .iter()
@@ -44,7 +48,7 @@ impl<'r> Survey<'r> {
         Self {
             record,
             range,
-            watchlist: Watchlist::new(record),
+            watchlist,
             awaited: hashes.zip(0..).collect(),
             latest_position: 0,
             findings: Findings::default(),

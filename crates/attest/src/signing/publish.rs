@@ -11,7 +11,7 @@ use sigstore_sign::reqwest::{self, Client, Response, StatusCode, Url};
 use sigstore_sign::{SigningContext, SigningServices};
 use sigstore_verify::types::{KindVersion, PemContent, SignatureContent};
 
-use crate::statement::statement;
+use super::bundle::statement;
 use crate::{Bundle, Digest, MAX_BUNDLE_BYTES, Predicate, PublicKey};
 
 /// The public Sigstore instance's log (Rekor v1).

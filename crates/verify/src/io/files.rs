@@ -1,12 +1,11 @@
-//! Where a record's files are, and finding the records in a folder.
+//! Reading a stranger's files, and finding the records in a folder.
 
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-const BUNDLE_ENDING: &str = ".sigstore.json";
-const SEAL_ENDING: &str = ".seal";
+use crate::names::{BUNDLE_ENDING, bundle_path, is_json, seal_path};
 
 /// A folder that could not be listed.
 #[derive(Debug, thiserror::Error)]
@@ -16,16 +15,6 @@ pub struct ListError {
     pub folder: PathBuf,
     /// The system's reason.
     pub cause: io::Error,
-}
-
-/// The attestation of `NAME.json`: `NAME.sigstore.json`.
-pub fn bundle_path(record: &Path) -> PathBuf {
-    beside(record, BUNDLE_ENDING)
-}
-
-/// The seal of `NAME.json`: `NAME.seal`.
-pub fn seal_path(record: &Path) -> PathBuf {
-    beside(record, SEAL_ENDING)
 }
 
 /// The files to verify: each path that is not a folder, and in each folder, at any depth and in
@@ -49,15 +38,6 @@ pub fn find_records(paths: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>, ListErro
     Ok(found)
 }
 
-/// The record that a file would lie beside, if it is named like an attestation or a seal.
-pub(crate) fn record_beside(path: &Path) -> Option<String> {
-    let name = path.to_str()?;
-    let stem = name
-        .strip_suffix(BUNDLE_ENDING)
-        .or(name.strip_suffix(SEAL_ENDING))?;
-    Some(format!("{stem}.json"))
-}
-
 /// Opens a regular file. Opening a named pipe in a stranger's folder would block for ever.
 pub(crate) fn open(path: &Path) -> io::Result<File> {
     if !fs::metadata(path)?.is_file() {
@@ -73,22 +53,6 @@ pub(crate) fn read(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(file.metadata()?.len().min(allowed) as usize);
     file.take(allowed).read_to_end(&mut bytes)?;
     Ok(bytes)
-}
-
-fn beside(record: &Path, ending: &str) -> PathBuf {
-    let stem = if is_json(record) {
-        record.with_extension("")
-    } else {
-        record.to_owned()
-    };
-    let mut name = stem.into_os_string();
-    name.push(ending);
-    name.into()
-}
-
-fn is_json(path: &Path) -> bool {
-    path.extension()
-        .is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
 }
 
 fn walk(folder: &Path, found: &mut Vec<PathBuf>) -> Result<(), ListError> {
@@ -121,18 +85,6 @@ fn walk(folder: &Path, found: &mut Vec<PathBuf>) -> Result<(), ListError> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn side_files_keep_every_dot_but_the_extension() {
-        assert_eq!(
-            seal_path(Path::new("a/api.example.org.json")),
-            Path::new("a/api.example.org.seal")
-        );
-        assert_eq!(
-            bundle_path(Path::new("run.v2")),
-            Path::new("run.v2.sigstore.json")
-        );
-    }
 
     #[test]
     fn a_folder_gives_its_records_once_and_in_order() {

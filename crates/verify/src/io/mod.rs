@@ -1,0 +1,13 @@
+//! Files, threads and the RPC: all that the core does without.
+
+mod files;
+#[cfg(feature = "rpc")]
+mod live;
+#[cfg(feature = "rpc")]
+mod rpc;
+mod verifier;
+
+pub use files::{ListError, find_records};
+#[cfg(feature = "rpc")]
+pub use rpc::Progress;
+pub use verifier::Verifier;

@@ -1,0 +1,81 @@
+//! A verification as JSON.
+
+use std::path::Path;
+
+use counterfoil_record::{Suite, Summary};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::{Claim, Conclusion, Problem, Verification, Via};
+
+/// A verification as `counterfoil verify --json` prints it.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Report {
+    /// Whether the record is authentic.
+    pub result: Conclusion,
+    /// Whether it is verified, covers a whole default suite of its catalogue and has no FAIL or
+    /// ERROR.
+    pub conformant: bool,
+    /// The catalogue of checks that it was tested to. Null if it is no record.
+    pub catalogue: Option<u32>,
+    /// The ids of checks that were added after that catalogue. They are neither passed nor failed.
+    pub not_covered: Vec<String>,
+    /// Who signed it, in words.
+    pub signer: String,
+    /// Whether the reader named that signer.
+    pub signer_trusted: bool,
+    /// `public testnet`, `the RPC or validator you supplied` or `unconfirmed`.
+    pub chain: String,
+    /// How the ledgers were read, if they were.
+    pub via: Option<Via>,
+    /// The file.
+    pub record: String,
+    /// The SHA-256 of its canonical form. This and the next four are null if it is no record.
+    pub digest: Option<String>,
+    /// The suite that was run.
+    pub suite: Option<Suite>,
+    /// What was tested.
+    pub target: Option<String>,
+    /// Whether the record says that it was made on a sandbox.
+    pub sandbox: Option<bool>,
+    /// The verdicts, judged again and counted, and whether the run was narrowed.
+    pub summary: Option<Summary>,
+    /// What each verdict rests on.
+    pub claims: Vec<Claim>,
+    /// Why it is not verified.
+    pub problems: Vec<Problem>,
+    /// Remarks that change no result.
+    pub notes: Vec<String>,
+    /// Files that were looked for beside the record and not found.
+    pub missing: Vec<String>,
+}
+
+impl Verification {
+    /// Everything that was found, ready to be serialised.
+    pub fn report(&self) -> Report {
+        let record = self.record();
+        let text = |path: &Path| path.to_string_lossy().into_owned();
+        Report {
+            result: self.result(),
+            conformant: self.conformant(),
+            catalogue: self.catalogue(),
+            not_covered: self.not_covered.clone(),
+            signer: self.signer.to_string(),
+            signer_trusted: self.signer.is_trusted(),
+            chain: self.chain.to_string(),
+            via: self.chain.via(),
+            record: text(self.path()),
+            digest: self.digest().map(|digest| digest.to_string()),
+            suite: record.map(|it| it.run.suite),
+            target: record.map(|it| it.run.target.clone()),
+            sandbox: record.map(|it| it.run.sandbox),
+            summary: record.map(|it| it.summary.clone()),
+            claims: self.claims.clone(),
+            problems: self.problems().to_vec(),
+            notes: self.notes().to_vec(),
+            missing: self.missing.iter().map(|it| text(it)).collect(),
+        }
+    }
+}
