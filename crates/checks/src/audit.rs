@@ -54,6 +54,7 @@ impl Evidence<'_> {
                 audit.contradicts(format!("payment {id} of the probe {probe} {words}"));
             }
         }
+        crate::unbound::audit(self, network, &mut audit);
         let watchlist = self.watchlist();
         for settled in &self.settled {
             audit.settlement(self, settled, &watchlist, network);
@@ -286,8 +287,18 @@ impl<'r> Marks<'r> {
     }
 }
 
-/// Whether a request holds the payment, or names it by hash, in its body or an encoded header.
+/// Whether a request holds the payment, or names it by hash.
 fn carries(exchange: &Exchange, Marks { signed, hash }: &Marks<'_>) -> bool {
+    request_texts(exchange).any(|text| {
+        text.contains(signed)
+            || hash
+                .as_ref()
+                .is_some_and(|it| text.to_lowercase().contains(it))
+    })
+}
+
+/// Where a payment can travel: a request's encoded headers, decoded, and its body.
+pub(crate) fn request_texts(exchange: &Exchange) -> impl Iterator<Item = String> {
     let request = &exchange.request;
     let decoded = request.headers.0.iter().filter_map(|(_, value)| {
         let token = value.rsplit(' ').next()?;
@@ -296,10 +307,5 @@ fn carries(exchange: &Exchange, Marks { signed, hash }: &Marks<'_>) -> bool {
             .or_else(|_| URL_SAFE_NO_PAD.decode(token));
         String::from_utf8(bytes.ok()?).ok()
     });
-    decoded.chain(request.body.clone()).any(|text| {
-        text.contains(signed)
-            || hash
-                .as_ref()
-                .is_some_and(|it| text.to_lowercase().contains(it))
-    })
+    decoded.chain(request.body.clone())
 }

@@ -9,6 +9,8 @@ mod form;
 mod label;
 mod settle;
 mod supported;
+#[cfg(test)]
+mod tests;
 mod verify;
 
 pub use answer::{Endpoint, may_be_outage, refused_to_settle};

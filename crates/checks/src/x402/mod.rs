@@ -11,6 +11,8 @@ mod purchase;
 mod refusals;
 mod repeats;
 mod terms;
+#[cfg(test)]
+mod tests;
 
 pub use gate::path_variants;
 pub use label::DEFECTS;

@@ -34,7 +34,11 @@ pub(super) const REPLAY: Check = Check {
     needs: AFTER_PURCHASE,
     since: 1,
     revised_in: &[2],
-    fixtures: &["x402-caches-paid"],
+    fixtures: &[
+        "x402-caches-paid",
+        "x402-offers-id-caches-paid",
+        "x402-requires-id-caches-paid",
+    ],
     judge: replay,
 };
 

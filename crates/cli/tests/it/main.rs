@@ -21,6 +21,7 @@ mod secrets;
 mod settlement;
 mod signing;
 mod support;
+mod unsent;
 mod verify;
 mod wallet;
 mod x402;

@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep};
 use super::buyer::{Buyer, Order};
 use super::totals::two_vouchers;
 use crate::halt::{Halt, Step};
-use crate::session::Probe;
+use crate::session::{Identity, Probe};
 use counterfoil_checks::CheckId;
 use counterfoil_checks::id;
 
@@ -31,7 +31,7 @@ pub(super) async fn probe(buyer: &mut Buyer<'_>, opening: &ChannelState) {
     session.probe(id::MPP_13, close(buyer, id::MPP_13)).await;
     if session.awaits(id::MPP_57) {
         let funder = session.payer().ok().map(Keypair::address);
-        session.record_reading(Probe::new(id::MPP_57, probe::FUNDER), &funder);
+        session.record_reading(Probe::new(id::MPP_57, probe::FUNDER), &Identity(funder));
     }
     let abandoned = session.probe(id::MPP_57, abandon(buyer, id::MPP_57, opening));
     if abandoned.await.is_some() {

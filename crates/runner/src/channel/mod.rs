@@ -15,7 +15,7 @@ use counterfoil_wire::mpp::Challenge;
 
 use crate::halt::{Halt, Step};
 use crate::mpp::{self, Challenges};
-use crate::session::{Probe, Session};
+use crate::session::{Identity, Probe, Session};
 use buyer::{Buyer, read_state};
 use counterfoil_checks::{CheckId, id};
 
@@ -73,7 +73,7 @@ pub(crate) async fn price(session: &Session<'_>) -> Step<Option<(i128, String)>>
 async fn inspect(session: &Session<'_>, terms: &Terms) -> Step<ChannelState> {
     if let Some(key) = &session.config.keys.commitment {
         let probe = Probe::new(id::MPP_10, probe::KEY);
-        session.record_reading(probe, &hex::encode(key.public_key()));
+        session.record_reading(probe, &Identity(Some(hex::encode(key.public_key()))));
     }
     read_state(session, id::MPP_10, &terms.channel).await
 }

@@ -159,7 +159,7 @@ async fn unbounded(buyer: &Buyer<'_>) -> Step<Option<Prepared>> {
     buyer.sign(order).await.map(Some)
 }
 
-fn untried(buyer: &Buyer<'_>, probe: Probe, reason: &str) -> Step<Option<Prepared>> {
+fn untried(buyer: &Buyer<'_>, probe: Probe, reason: &'static str) -> Step<Option<Prepared>> {
     buyer.session.record_reading(probe, &reason);
     Ok(None)
 }

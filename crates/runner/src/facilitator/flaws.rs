@@ -19,7 +19,7 @@ use stellar_xdr::{
 
 use super::trader::{Prepared, Trader};
 use crate::halt::{Halt, Step};
-use crate::session::{Draft, Probe};
+use crate::session::{Draft, Identity, Probe};
 use crate::tamper::{EXPIRED_BY, flip_entry_signature};
 
 const OTHER_SCHEME: &str = "other";
@@ -84,7 +84,7 @@ pub(super) async fn build(
             };
             let reading = Probe::new(probe.check, probe::ISSUER);
             let name = issuer.as_ref().map(ToString::to_string);
-            trader.session.record_reading(reading, &name);
+            trader.session.record_reading(reading, &Identity(name));
             let Some(issuer) = issuer.map(ScAddress::Account) else {
                 return Ok(None);
             };

@@ -14,7 +14,7 @@ use stellar_xdr::{
     SorobanCredentials, Transaction,
 };
 
-use super::{Session, account};
+use super::Session;
 use crate::halt::{Halt, Step};
 
 /// Stroops for a helper: its own reserve, two trustlines' and some fees.
@@ -28,7 +28,7 @@ impl Session<'_> {
     /// amount, for XLM). Call this before [`Self::open_range`].
     pub(crate) async fn prepare_helper(
         &self,
-        role: &str,
+        role: &'static str,
         token: &ScAddress,
         balance: i128,
     ) -> Step<Keypair> {
@@ -41,12 +41,9 @@ impl Session<'_> {
             }
             other => other,
         })?;
-        let hashes = setup
-            .iter()
-            .map(|it| hex::encode(it.applied.hash))
-            .collect();
+        let hashes: Vec<_> = setup.iter().map(|it| it.applied.hash).collect();
         let mut state = self.state();
-        state.record.run.accounts.push(account(&key, role, hashes));
+        state.recorder.account(&key, role, &hashes);
         state.helpers.push(key.clone());
         Ok(key)
     }

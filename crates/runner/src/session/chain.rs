@@ -49,7 +49,13 @@ impl Session<'_> {
     pub(super) async fn newest_ledger(&self) -> Step<u32> {
         let latest = self.latest_ledger().await?;
         let mut state = self.state();
-        let read = state.record.run.ledgers.as_ref().map_or(0, |it| it.last);
+        let read = state
+            .recorder
+            .record()
+            .run
+            .ledgers
+            .as_ref()
+            .map_or(0, |it| it.last);
         state.newest_ledger = state.newest_ledger.max(latest).max(read);
         Ok(state.newest_ledger)
     }
@@ -76,15 +82,15 @@ impl Session<'_> {
             )));
         }
         let mut state = self.state();
-        state.record.run.ledgers = Some(LedgerRange {
+        state.empty_range = Some(LedgerRange {
             first: first.sequence,
             first_hash: hex::encode(first.hash),
             last: first.sequence,
             last_hash: hex::encode(first.hash),
             last_closed_at: closed_at(&first),
         });
-        state.empty_range = state.record.run.ledgers.clone();
-        state.watchlist = Watchlist::new(&state.record);
+        *state.recorder.chain().0 = state.empty_range.clone();
+        state.watchlist = Watchlist::new(state.recorder.record());
         Ok(())
     }
 
@@ -173,7 +179,7 @@ impl Session<'_> {
         let rpc = Rpc::new(url)?;
         rpc.require_network(self.network()).await?;
         let sandbox = rpc.sandbox_info().await?;
-        self.state().record.run.sandbox = sandbox.is_some();
+        self.state().recorder.set_sandbox(sandbox.is_some());
         self.chain.get_or_init(|| Chain { rpc, sandbox });
         Ok(())
     }
@@ -215,13 +221,8 @@ impl Session<'_> {
     /// Adds a ledger to the range, unless another probe has already or the range was rewound.
     fn absorb(&self, ledger: &Ledger) -> Step {
         let state = &mut *self.state();
-        let Some(range) = state
-            .record
-            .run
-            .ledgers
-            .as_mut()
-            .filter(|it| it.last + 1 == ledger.sequence)
-        else {
+        let (range, settlements) = state.recorder.chain();
+        let Some(range) = range.as_mut().filter(|it| it.last + 1 == ledger.sequence) else {
             return Ok(());
         };
         if hex::encode(ledger.previous_hash) != range.last_hash {
@@ -238,14 +239,14 @@ impl Session<'_> {
             .collect();
         let ours =
             ours.ok_or_else(|| Halt::harness("the tester's RPC left out a transaction's meta"))?;
-        state.record.settlements.extend(ours);
+        settlements.extend(ours);
         range.last = ledger.sequence;
         range.last_hash = hex::encode(ledger.hash);
         range.last_closed_at = closed_at(ledger);
         // A lagging RPC makes a late answer look timely. Close times are rounded down to seconds.
         let closed_by = range.last_closed_at + TimeDelta::seconds(1);
         for &(index, _) in state.paid_answers.iter().filter(|(_, at)| closed_by <= *at) {
-            if let Some(answered) = &mut state.record.exchanges[index].answered_ledger {
+            if let Some(answered) = state.recorder.answered_ledger(index) {
                 *answered = ledger.sequence.max(*answered);
             }
         }

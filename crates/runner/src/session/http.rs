@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use counterfoil_checks::{BETWEEN_CRASHES, CHALLENGE};
-use counterfoil_record::{Exchange, Failure, FailureKind, Headers, RequestShape, Response, Suite};
+use counterfoil_record::{Exchange, FailureKind, Headers, RequestShape, Response};
 use futures::future::join_all;
 use tokio::time::{Instant, sleep};
 use url::Url;
@@ -230,59 +230,27 @@ impl Session<'_> {
     }
 
     async fn exchange(&self, probe: Probe, request: Outgoing, payment: Option<&Signed>) -> Answer {
-        let public = self.privacy.request(&request);
-        let (index, id) = {
-            let exchanges = &mut self.state().record.exchanges;
-            let id = format!("e{}", exchanges.len() + 1);
-            exchanges.push(Exchange {
-                id: id.clone(),
-                check: probe.check.to_string(),
-                probe: probe.label.to_owned(),
-                payment: payment.map(|it| it.id.clone()),
-                request: public,
-                response: None,
-                failure: None,
-                sent_at: now(),
-                answered_ledger: None,
-            });
-            (exchanges.len() - 1, id)
-        };
+        let index = self.state().recorder.request(probe, &request, payment);
         let limit = self
             .config
             .timeout
             .saturating_mul(if payment.is_some() { 3 } else { 1 });
-        let mut result = self.transport.perform(&request, limit).await;
-        // A facilitator's answers are protocol messages. A seller's 2xx is its merchandise.
-        if let Ok(response) = &mut result
-            && response.status < 300
-            && self.config.suite != Suite::Facilitator
-        {
-            response.body = None;
-        }
+        let result = self.transport.perform(&request, limit).await;
         let answered_at = now();
         let answered_ledger = match payment {
             Some(_) => self.newest_ledger().await.ok(),
             None => None,
         };
-        let public = result.as_ref().map(|it| self.privacy.response(it));
+
         let mut state = self.state();
         state.last_answer = Instant::now();
         if payment.is_some() {
             state.paid_answers.push((index, answered_at));
         }
-        let exchange = &mut state.record.exchanges[index];
-        exchange.answered_ledger = answered_ledger;
-        match public {
-            Ok(response) => exchange.response = Some(response),
-            Err(failure) => {
-                exchange.failure = Some(Failure {
-                    kind: failure.kind,
-                    detail: self.privacy.text(&failure.detail),
-                });
-            }
-        }
+        state.recorder.answer(index, &result);
+        *state.recorder.answered_ledger(index) = answered_ledger;
         Answer {
-            id,
+            id: state.recorder.record().exchanges[index].id.clone(),
             request,
             result: result.map_err(|failure| failure.kind),
         }

@@ -11,7 +11,7 @@ mod accounts;
 mod chain;
 mod http;
 mod payments;
-mod privacy;
+mod recorder;
 mod resolution;
 mod transport;
 
@@ -21,17 +21,19 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use chrono::{DateTime, SubsecRound, Utc};
 use counterfoil_checks::{
-    WHOLE_RUN, Watchlist, awaits_probe, judge, plan, plan_with_needs, tool, worst_case_prices,
+    WHOLE_RUN, Watchlist, awaits_probe, judge, plan, plan_with_needs, worst_case_prices,
 };
-use counterfoil_record::{Account, LedgerRange, Obstacle, Reading, Record, Run, Status};
-use counterfoil_wire::stellar::{DECIMALS, Keypair, Network, random_bytes};
-use serde::Serialize;
+use counterfoil_record::{LedgerRange, Record, Status};
+use counterfoil_wire::stellar::{DECIMALS, Keypair, Network};
+
 use stellar_xdr::{ScAddress, SorobanTransactionData};
 use url::Url;
 
 pub(crate) use accounts::INCLUSION_FEE;
 pub(crate) use http::{Answer, Outgoing};
 pub(crate) use payments::{Draft, Signed};
+pub(crate) use recorder::Identity;
+use recorder::{Observation, Recorder};
 
 use crate::halt::{Halt, Step};
 use crate::spend::in_cap_units;
@@ -55,7 +57,7 @@ pub(crate) struct Session<'a> {
     pub(crate) config: Config,
     pub(crate) target: Url,
     observer: &'a dyn Observer,
-    privacy: privacy::Privacy,
+
     transport: transport::Transport,
     chain: OnceLock<chain::Chain>,
     state: Mutex<State>,
@@ -63,7 +65,7 @@ pub(crate) struct Session<'a> {
 
 /// What concurrent probes share. The lock is never held across an `await`.
 struct State {
-    record: Record,
+    recorder: Recorder,
     watchlist: Watchlist,
     /// The range as it was opened, to go back to when ledgers must be read again.
     empty_range: Option<LedgerRange>,
@@ -91,30 +93,12 @@ impl<'a> Session<'a> {
         observer: &'a dyn Observer,
     ) -> Result<Self, InvalidConfig> {
         let target = config.settle()?;
-        let privacy = privacy::Privacy::new(&config, &target);
-        let payer = config
-            .keys
-            .payer
-            .as_ref()
-            .filter(|_| !config.options.read_only);
-        let run = Run {
-            id: hex::encode(random_bytes::<16>()),
-            suite: config.suite,
-            target: privacy.url(&target),
-            network: config.network.clone(),
-            sandbox: false,
-            options: privacy.options(&config.options),
-            started_at: now(),
-            finished_at: now(),
-            incomplete: true,
-            accounts: payer
-                .map(|key| account(key, "payer", Vec::new()))
-                .into_iter()
-                .collect(),
-            ledgers: None,
-        };
+        let mut recorder = Recorder::new(&config, &target);
+        if let (Some(key), false) = (&config.keys.payer, config.options.read_only) {
+            recorder.account(key, "payer", &[]);
+        }
         let state = State {
-            record: Record::new(tool(), run),
+            recorder,
             watchlist: Watchlist::default(),
             empty_range: None,
             newest_ledger: 0,
@@ -134,7 +118,6 @@ impl<'a> Session<'a> {
             config,
             target,
             observer,
-            privacy,
             chain: OnceLock::new(),
             state: Mutex::new(state),
         })
@@ -177,29 +160,18 @@ impl<'a> Session<'a> {
     /// The value of a step, or else `None` with the obstacle recorded against a check.
     pub(crate) fn attempt<T>(&self, check: CheckId, step: Step<T>) -> Option<T> {
         if let Err(Halt::Obstacle(kind, detail)) = &step {
-            let (check, detail) = (check.to_string(), self.privacy.text(detail));
-            self.state().record.obstacles.push(Obstacle {
-                check,
-                kind: *kind,
-                detail,
-            });
+            self.state().recorder.obstacle(check, *kind, detail);
         }
         step.ok()
     }
 
     /// Records chain state for a judge to read.
-    pub(crate) fn record_reading(&self, probe: Probe, value: &impl Serialize) {
-        let readings = &mut self.state().record.readings;
-        readings.push(Reading {
-            id: format!("r{}", readings.len() + 1),
-            check: probe.check.to_string(),
-            probe: probe.label.to_owned(),
-            value: serde_json::to_value(value).expect("a reading has a JSON form"),
-        });
+    pub(crate) fn record_reading(&self, probe: Probe, value: &impl Observation) {
+        self.state().recorder.reading(probe, value);
     }
 
     pub(crate) fn with_record<T>(&self, read: impl FnOnce(&Record) -> T) -> T {
-        read(&self.state().record)
+        read(self.state().recorder.record())
     }
 
     /// The paying account. Judges skip paying checks in a run that has none.
@@ -247,7 +219,7 @@ impl<'a> Session<'a> {
                 .err()
                 .filter(|_| !self.config.options.read_only)
                 .map(|halt| match halt {
-                    Halt::Obstacle(_, detail) => self.privacy.text(&detail),
+                    Halt::Obstacle(_, detail) => self.state().recorder.redacted(&detail),
                     Halt::Answered => "the target did not answer with a 402".to_owned(),
                 }),
         }
@@ -260,15 +232,14 @@ impl<'a> Session<'a> {
     /// Judges the record as it stands and hands it to the observer.
     pub(crate) fn save(&self) -> io::Result<()> {
         let mut state = self.state();
-        state.record.run.finished_at = now();
-        judge(&state.record).store(&mut state.record);
-        self.observer.save(&state.record)?;
+        state.recorder.judge();
+        self.observer.save(state.recorder.record())?;
         state.unsaved_payment = false;
         Ok(())
     }
 
     pub(crate) async fn close(self, finished: bool) -> io::Result<Record> {
-        self.state().record.run.incomplete = !finished;
+        self.state().recorder.set_incomplete(!finished);
         let saved = self.save();
         self.release().await;
         saved?;
@@ -276,12 +247,13 @@ impl<'a> Session<'a> {
             .state
             .into_inner()
             .unwrap_or_else(PoisonError::into_inner)
-            .record)
+            .recorder
+            .into_record())
     }
 
     fn show_verdicts(&self) {
         let mut state = self.state();
-        let mut news = judge(&state.record).checks;
+        let mut news = judge(state.recorder.record()).checks;
         // A skip may yet turn into a verdict, once what it waits for has happened.
         news.retain(|it| !it.pending && it.result.status != Status::Skip);
         news.retain(|it| {
@@ -295,14 +267,6 @@ impl<'a> Session<'a> {
 
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-fn account(key: &Keypair, role: &str, setup: Vec<String>) -> Account {
-    Account {
-        address: key.address(),
-        role: role.to_owned(),
-        setup,
     }
 }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use counterfoil_checks::{Watchlist, nonce};
-use counterfoil_record::{Instrument, Payment};
+use counterfoil_record::Instrument;
 use counterfoil_wire::authorization::{BASE_FEE, envelope, nonce_key, sign_entry, with_resources};
 use counterfoil_wire::stellar::{Keypair, Network, encode_xdr};
 use stellar_xdr::{
@@ -24,9 +24,9 @@ const MAX_LIFETIME: u32 = 30;
 
 /// Permission to sign one payment.
 pub(crate) struct Draft {
-    probe: Probe,
-    attempt: u32,
-    challenge: String,
+    pub(super) probe: Probe,
+    pub(super) attempt: u32,
+    pub(super) challenge: String,
     network: Network,
     /// The nonce of its first authorization entry. Later ones count up from it.
     pub(crate) nonce: i64,
@@ -104,7 +104,7 @@ impl Session<'_> {
         let attempt = state.attempts.entry(probe.check).or_default();
         *attempt += 1;
         let nonce = nonce(
-            &state.record,
+            state.recorder.record(),
             &probe.check,
             probe.label,
             *attempt,
@@ -168,25 +168,16 @@ impl Session<'_> {
     /// Puts a payment in the record.
     pub(crate) fn commit_instrument(&self, draft: Draft, instrument: Instrument) -> Signed {
         let state = &mut *self.state();
-        let index = state.record.payments.len();
-        let id = format!("p{}", index + 1);
-        state.record.payments.push(Payment {
-            id: id.clone(),
-            check: draft.probe.check.to_string(),
-            probe: draft.probe.label.to_owned(),
-            attempt: draft.attempt,
-            challenge: draft.challenge,
-            signed_ledger: draft.ledger,
-            instrument,
-        });
+        let signed = state.recorder.payment(draft, instrument);
         state.unsaved_payment = true;
-        let watchlist = Watchlist::new(&state.record);
+        let watchlist = Watchlist::new(state.recorder.record());
         if !watchlist.continues(&state.watchlist) {
-            state.record.run.ledgers.clone_from(&state.empty_range);
-            state.record.settlements.clear();
+            let (range, settlements) = state.recorder.chain();
+            range.clone_from(&state.empty_range);
+            settlements.clear();
         }
         state.watchlist = watchlist;
-        Signed { id, index }
+        signed
     }
 
     /// Stores the record if it has new payments. Sending does this; call it

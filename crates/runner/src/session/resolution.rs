@@ -67,10 +67,12 @@ impl Session<'_> {
             let latest = self.follow().await?;
             let (open, deadline, grace_ends) = {
                 let state = self.state();
-                let mut open = open_payments(&state.record);
+                let mut open = open_payments(state.recorder.record());
                 open.retain(|it| chosen(it));
                 let due = |it: &&Payment| it.signed_ledger + state.lifetime;
-                let all_refused = open.iter().all(|it| was_refused(&state.record, it));
+                let all_refused = open
+                    .iter()
+                    .all(|it| was_refused(state.recorder.record(), it));
                 let grace = if all_refused { GRACE_IF_REFUSED } else { GRACE };
                 let deadline = open.iter().map(due).max();
                 (

@@ -43,7 +43,7 @@ pub(crate) fn fate<'r>(evidence: &Evidence<'r>, payment: &Payment, network: Netw
     *spent.or(open).unwrap_or(&Fate::Dead)
 }
 
-/// Whether an entry uses up its nonce on a transfer from an account to itevidence.
+/// Whether an entry uses up its nonce on a transfer from an account to itself.
 pub(crate) fn is_retirement(entry: &SorobanAuthorizationEntry) -> bool {
     let transfer = entry_call(entry).and_then(|call| authorization::Transfer::try_from(call).ok());
     entry.root_invocation.sub_invocations.is_empty() && transfer.is_some_and(|it| it.from == it.to)

@@ -13,6 +13,7 @@ mod limits;
 mod memory;
 mod outages;
 mod sealing;
+mod unbound;
 
 use std::io::{Read, Write};
 use std::path::PathBuf;

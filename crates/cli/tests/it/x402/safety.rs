@@ -1,5 +1,6 @@
 //! What a run refuses to pay.
 
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect};
 use serde_json::json;
 
@@ -115,4 +116,24 @@ fn without_a_key_or_when_read_only_nothing_is_signed_and_the_run_says_so() {
         assert_eq!(run.json()["narrowed"], json!([narrowed]));
         assert_eq!(record(&world, &run)["payments"], json!([]));
     }
+}
+
+#[test]
+fn a_signed_link_in_a_redirect_stays_out_of_the_record() {
+    const LINK: &str = "/report.pdf?sig=grants-access";
+    let world = World::new();
+    let challenge = challenge(&world);
+    let seller = Target::new(move |paid| match paid {
+        true => (
+            StatusCode::SEE_OTHER,
+            [("location", LINK)],
+            format!("Redirecting to {LINK}"),
+        )
+            .into_response(),
+        false => ask(&challenge),
+    });
+    let run = world.test("test", &seller.url, &["--only", "X402-06"]);
+    let record = record(&world, &run).to_string();
+    assert!(record.contains("/report.pdf?[redacted]"), "{record}");
+    assert!(!record.contains("grants-access"), "{record}");
 }

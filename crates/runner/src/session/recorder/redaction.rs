@@ -2,22 +2,70 @@
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
+use counterfoil_checks::channel::Found;
+use counterfoil_checks::charge::Overtaken;
+use counterfoil_checks::x402::Simulation;
 use counterfoil_record::{
-    Digest, Headers, Options, REDACTED, Redactor, Request, RequestShape, Response,
+    Digest, Headers, Options, REDACTED, Redactor, Request, RequestShape, Response, Suite,
 };
+use serde::Serialize;
+use serde_json::Value;
 use url::Url;
 
-use super::Outgoing;
 use crate::Config;
+use crate::session::Outgoing;
+
+/// What a reading can hold. Its free text is redacted. The rest is chain state, which is public,
+/// and which a judge needs whole even if the tester's request names the same address.
+pub(crate) trait Observation: Serialize + Clone {
+    /// The part that may repeat what the target or the RPC said.
+    fn free_text(&mut self) -> Option<&mut String>;
+}
+
+/// An address or a public key, if there is one.
+#[derive(Clone, Serialize)]
+pub(crate) struct Identity(pub(crate) Option<String>);
+
+/// Implements [`Observation`] for readings that hold no text from outside.
+macro_rules! without_free_text {
+    ($($reading:ty),+) => {$(
+        impl Observation for $reading {
+            fn free_text(&mut self) -> Option<&mut String> {
+                None
+            }
+        }
+    )+};
+}
+
+without_free_text!(Identity, Overtaken, &'static str);
+
+impl Observation for Simulation {
+    fn free_text(&mut self) -> Option<&mut String> {
+        match self {
+            Self::Fails(error) => Some(error),
+            Self::Succeeds | Self::Receivable | Self::NoToken => None,
+        }
+    }
+}
+
+impl Observation for Found {
+    fn free_text(&mut self) -> Option<&mut String> {
+        match self {
+            Self::NoChannel(cause) => Some(cause),
+            Self::Channel(_) => None,
+        }
+    }
+}
 
 /// What the tester supplied and has not declared public.
-pub(super) struct Privacy {
+pub(super) struct Redaction {
     redactor: Redactor,
     headers: Vec<(String, String)>,
     bodies: Vec<String>,
+    suite: Suite,
 }
 
-impl Privacy {
+impl Redaction {
     pub(super) fn new(config: &Config, target: &Url) -> Self {
         let is_public = |name: &str| config.public.iter().any(|it| it.eq_ignore_ascii_case(name));
         let shapes = || config.options.request.iter().chain(&config.options.reject);
@@ -58,6 +106,7 @@ impl Privacy {
             redactor,
             headers,
             bodies,
+            suite: config.suite,
         }
     }
 
@@ -105,13 +154,33 @@ impl Privacy {
             headers: Headers(headers.collect()),
             ..response.clone()
         };
-        if let Some(body) = &mut public.body {
+        public.body = public
+            .body
+            .and_then(|body| self.received_body(response.status, &body));
+        if let Some(body) = &public.body {
             // The digest follows the redaction, or a short secret could be guessed from it.
-            *body = self.text(body);
-            public.body_sha256 = Digest::of(&*body).to_string();
+            public.body_sha256 = Digest::of(body).to_string();
             public.body_length = body.len() as u32;
         }
         public
+    }
+
+    pub(super) fn reading(&self, value: &impl Observation) -> Value {
+        let mut public = value.clone();
+        if let Some(text) = public.free_text() {
+            *text = self.text(text);
+        }
+        serde_json::to_value(public).expect("a reading has a JSON form")
+    }
+
+    fn received_body(&self, status: u16, body: &str) -> Option<String> {
+        match status {
+            // A facilitator's answers are protocol messages. A seller's 2xx is what it sells.
+            ..300 if self.suite != Suite::Facilitator => None,
+            // Frameworks repeat the whole `Location` in a redirect's body.
+            300..400 if !body.is_empty() => Some(REDACTED.to_owned()),
+            _ => Some(self.text(body)),
+        }
     }
 
     fn sent_headers(&self, headers: &Headers) -> Headers {
@@ -140,5 +209,34 @@ fn without_query(location: &str) -> String {
     match location.split_once('?') {
         Some((path, _)) => format!("{path}?{REDACTED}"),
         None => location.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_reading_loses_secrets_in_its_free_text_alone() {
+        let target = "http://127.0.0.1/?key=hunter2-hunter2";
+        let config = Config::new(Suite::X402, target);
+        let redaction = Redaction::new(&config, &target.parse().unwrap());
+        let secret = || "hunter2-hunter2".to_owned();
+        for reading in [
+            redaction.reading(&Simulation::Fails(secret())),
+            redaction.reading(&Found::NoChannel(secret())),
+        ] {
+            let text = reading.to_string();
+            assert!(
+                text.contains(REDACTED) && !text.contains("hunter2"),
+                "{text}"
+            );
+        }
+        assert_eq!(
+            redaction.reading(&Identity(Some(secret()))),
+            json!(secret())
+        );
     }
 }
