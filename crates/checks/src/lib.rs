@@ -25,10 +25,10 @@ pub mod rail;
 mod refusal;
 pub mod retry;
 mod suites;
-mod unbound;
-mod unsent;
 #[cfg(test)]
 mod testing;
+mod unbound;
+mod unsent;
 mod verdict;
 mod watchlist;
 pub mod x402;

@@ -11,8 +11,8 @@ use counterfoil_wire::stellar::Network;
 
 use crate::audit::{Audit, request_texts};
 use crate::catalogue::{Need, find};
-use crate::rail::stellar::{address_entries, envelope_text, is_retirement};
 use crate::evidence::Evidence;
+use crate::rail::stellar::{address_entries, envelope_text, is_retirement};
 use crate::verdict::quote;
 use crate::{facilitator, id, mpp, x402};
 

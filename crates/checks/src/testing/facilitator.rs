@@ -5,7 +5,9 @@ use counterfoil_wire::stellar::encode_xdr;
 use serde_json::{Value, json};
 
 use super::seller::{receipt, terms};
-use super::{NETWORK, PRICE, Pay, Protocol, Recorder, Reply, Script, Step, flaws, get, key, status};
+use super::{
+    NETWORK, PRICE, Pay, Protocol, Recorder, Reply, Script, Step, flaws, get, key, status,
+};
 use crate::facilitator::Flaw;
 use crate::facilitator::probe::*;
 use crate::{CheckId, id};
@@ -68,7 +70,10 @@ impl Protocol for Facilitator {
         });
         let supported = run.add(id::FAC_01, SUPPORTED).at("/supported");
         supported.gets(status(200).json(listing));
-        let (bad, refusal) = (|| invalid("invalid_payload"), || declines("invalid_payload"));
+        let (bad, refusal) = (
+            || invalid("invalid_payload"),
+            || declines("invalid_payload"),
+        );
         run.add(id::FAC_13, JUNK).at(VERIFY).gets(bad());
         run.add(id::FAC_13, JUNK).at(SETTLE).gets(refusal());
 
@@ -78,7 +83,8 @@ impl Protocol for Facilitator {
         for &flaw in Flaw::ALL {
             for signer in &SIGNERS[..1 + usize::from(flaw.names_signer())] {
                 let step = run.add(flaw.check(), flaw.label()).at(VERIFY).gets(bad());
-                step.pays(flaws::payment(flaw, signer)).edits(flaws::edit(flaw));
+                step.pays(flaws::payment(flaw, signer))
+                    .edits(flaws::edit(flaw));
             }
         }
 
@@ -89,9 +95,15 @@ impl Protocol for Facilitator {
             (HALF, sound().amount(PRICE / 2)),
             (OTHER_RECIPIENT, sound().to("bystander")),
         ] {
-            run.add(id::FAC_11, label).at(SETTLE).pays(pay).gets(refusal());
+            run.add(id::FAC_11, label)
+                .at(SETTLE)
+                .pays(pay)
+                .gets(refusal());
         }
-        run.add(id::FAC_11, REPRICED).at(VERIFY).pays(sound()).gets(valid());
+        run.add(id::FAC_11, REPRICED)
+            .at(VERIFY)
+            .pays(sound())
+            .gets(valid());
         (run.add(id::FAC_11, REPRICED).at(SETTLE))
             .repeats(id::FAC_11, REPRICED)
             .edits(|it| it["paymentRequirements"]["amount"] = (PRICE * 2).to_string().into())

@@ -44,7 +44,10 @@ pub(super) fn payment(flaw: Flaw, signer: &str) -> Pay {
                 contract_id_preimage: ContractIdPreimage::Asset(classic_asset()),
                 executable: ContractExecutable::StellarAsset,
             });
-            sponsored(pay, vec![invoke_operation(deployment, vec![pay.entry(nonce)])])
+            sponsored(
+                pay,
+                vec![invoke_operation(deployment, vec![pay.entry(nonce)])],
+            )
         }),
         Flaw::OtherFunction => pay.shaped(|pay, nonce| longer_call(pay, nonce, "approve")),
         Flaw::FourthArgument => pay.shaped(|pay, nonce| longer_call(pay, nonce, "transfer")),
@@ -65,7 +68,10 @@ pub(super) fn payment(flaw: Flaw, signer: &str) -> Pay {
             pay.carrying(vec![entry])
         }),
         Flaw::SourceCredentials => pay.shaped(|pay, _| {
-            pay.self_sent(sponsored_transaction(pay.transfer.to_call(), by_source(pay)))
+            pay.self_sent(sponsored_transaction(
+                pay.transfer.to_call(),
+                by_source(pay),
+            ))
         }),
         Flaw::SubInvocation => pay.shaped(|pay, nonce| {
             let (mut tree, beneath) = (pay.transfer.invocation(), nothing(pay, &pay.transfer.from));
@@ -90,7 +96,8 @@ pub(super) fn payment(flaw: Flaw, signer: &str) -> Pay {
         }),
         Flaw::SignerInEntry => pay.shaped(|pay, nonce| {
             let signer = pay.sponsor.sc_address();
-            let mut extra = pay.authorize(nothing(pay, &signer).invocation(), nonce.wrapping_add(1));
+            let mut extra =
+                pay.authorize(nothing(pay, &signer).invocation(), nonce.wrapping_add(1));
             address_credentials_mut(&mut extra).unwrap().address = signer;
             pay.carrying(vec![pay.entry(nonce), extra])
         }),
@@ -142,7 +149,11 @@ fn transfer(pay: &Pay, nonce: i64) -> Operation {
 
 /// A call with the arguments of the transfer, and one more.
 fn longer_call(pay: &Pay, nonce: i64, function: &'static str) -> TransactionEnvelope {
-    let arguments = [pay.transfer.to_call().args.to_vec(), vec![pay.expiry.into()]].concat();
+    let arguments = [
+        pay.transfer.to_call().args.to_vec(),
+        vec![pay.expiry.into()],
+    ]
+    .concat();
     let call = contract_call(pay.transfer.token.clone(), function, arguments);
     let entry = pay.authorize(invocation(call.clone()), nonce);
     pay.unsigned(sponsored_transaction(call, vec![entry]))

@@ -196,7 +196,10 @@ impl Pay {
 }
 
 /// The result and meta of a contract call that emits these events.
-pub(crate) fn outcome(events: Vec<ContractEvent>, end: End) -> (TransactionResult, TransactionMeta) {
+pub(crate) fn outcome(
+    events: Vec<ContractEvent>,
+    end: End,
+) -> (TransactionResult, TransactionMeta) {
     let call = InvokeHostFunctionSuccessPreImage {
         return_value: ScVal::Void,
         events: events.try_into().unwrap(),

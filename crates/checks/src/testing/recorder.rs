@@ -11,7 +11,8 @@ use serde_json::Value;
 use stellar_xdr::TransactionEnvelope;
 
 use super::{
-    ENDED_AT, End, FIRST_LEDGER, LAST_LEDGER, NETWORK, OTHER_HASH, Pay, Reply, STARTED_AT, Step, key,
+    ENDED_AT, End, FIRST_LEDGER, LAST_LEDGER, NETWORK, OTHER_HASH, Pay, Reply, STARTED_AT, Step,
+    key,
 };
 use crate::CheckId;
 
@@ -128,7 +129,12 @@ impl Recorder {
     }
 
     /// Records a payment of any form, and returns its id.
-    pub(crate) fn commit(&mut self, probe: Probe, challenge: &str, instrument: Instrument) -> String {
+    pub(crate) fn commit(
+        &mut self,
+        probe: Probe,
+        challenge: &str,
+        instrument: Instrument,
+    ) -> String {
         let id = format!("p{}", self.record.payments.len() + 1);
         self.record.payments.push(Payment {
             id: id.clone(),

@@ -1,15 +1,16 @@
 //! A run against a correct x402 seller, and the answers that a seller gives.
 
 use counterfoil_record::{RequestShape, Suite};
+use counterfoil_wire::stellar::encode_xdr;
 use counterfoil_wire::x402::{
     PAYMENT_REQUIRED, PAYMENT_RESPONSE, PAYMENT_SIGNATURE, Requirements, encode_header,
     payment_identifier,
 };
-use counterfoil_wire::stellar::encode_xdr;
 use serde_json::{Value, json};
 
 use super::{
-    HASH, NETWORK, PATH, PRICE, Pay, Protocol, Recorder, Reply, Script, Step, TARGET, get, key, status,
+    HASH, NETWORK, PATH, PRICE, Pay, Protocol, Recorder, Reply, Script, Step, TARGET, get, key,
+    status,
 };
 use crate::x402::Simulation;
 use crate::x402::probe::*;
@@ -23,7 +24,13 @@ pub(crate) struct Seller;
 /// The price in USDC, to the payee.
 pub(crate) fn terms() -> Value {
     let payee = key("payee").address();
-    json!(Requirements::exact(NETWORK, NETWORK.usdc(), &payee, PRICE, 300))
+    json!(Requirements::exact(
+        NETWORK,
+        NETWORK.usdc(),
+        &payee,
+        PRICE,
+        300
+    ))
 }
 
 pub(crate) fn challenge() -> Value {
@@ -147,9 +154,15 @@ impl Protocol for Seller {
         (run.add(id::X402_32, first).pays(poor.clone().spent())).gets(serves());
         (run.add(id::X402_32, second).pays(poor)).gets(unsettled("insufficient_funds"));
         let identified: fn(&mut Value) = |it| identify(it, IDENTIFIER);
-        (run.add(id::X402_28, VALID).pays(sound().spent())).edits(identified).gets(serves());
-        (run.add(id::X402_28, REPLAY).repeats(id::X402_28, VALID)).edits(identified).gets(serves());
-        (run.add(id::X402_28, SAME_ID).pays(sound())).edits(identified).gets(status(409));
+        (run.add(id::X402_28, VALID).pays(sound().spent()))
+            .edits(identified)
+            .gets(serves());
+        (run.add(id::X402_28, REPLAY).repeats(id::X402_28, VALID))
+            .edits(identified)
+            .gets(serves());
+        (run.add(id::X402_28, SAME_ID).pays(sound()))
+            .edits(identified)
+            .gets(status(409));
         (run.add(id::X402_26, VALID).pays(sound().spent())).gets(serves());
         let race = [vec![serves()], vec![refusal(); 4]].concat();
         (run.add(id::X402_29, VALID).pays(sound().spent())).gets_each(race);

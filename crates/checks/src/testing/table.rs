@@ -105,7 +105,8 @@ impl Expected {
         let mut audit = Evidence::within_limits(record).unwrap().audit();
         let got = verdict(check, record);
         let kinds = (got.status, got.error_kind, got.skip_kind);
-        let is_met = kinds == (self.status, self.error, self.skip) && got.detail.contains(self.words);
+        let is_met =
+            kinds == (self.status, self.error, self.skip) && got.detail.contains(self.words);
         let miss = (!is_met).then(|| format!("expected {self:?}, got {kinds:?}: {}", got.detail));
         audit.contradictions.pop().or(miss)
     }
@@ -116,20 +117,31 @@ impl Table {
     /// is missing gives none.
     pub(crate) fn assert_holds<P: Protocol>(&self) {
         let mut faults = Vec::new();
-        for Row { name, expected, record } in self.rows {
+        for Row {
+            name,
+            expected,
+            record,
+        } in self.rows
+        {
             let fault = expected.fault(self.check, &record(self.check));
             faults.extend(fault.map(|it| format!("{name}: {it}")));
         }
 
-        let empty = verdict(self.check, &Script::<P>::changed(self.check, |run| run.steps.clear()));
+        let empty = verdict(
+            self.check,
+            &Script::<P>::changed(self.check, |run| run.steps.clear()),
+        );
         if empty.status != Status::Error && empty.skip_kind != Some(SkipKind::Dependency) {
             faults.push(format!("with no evidence at all: got {empty:?}"));
         }
         let mut has_steps = false;
-        let unprobed = verdict(self.check, &Script::<P>::changed(self.check, |run| {
-            has_steps = run.steps.iter().any(|it| it.check == self.check);
-            run.steps.retain(|it| it.check != self.check);
-        }));
+        let unprobed = verdict(
+            self.check,
+            &Script::<P>::changed(self.check, |run| {
+                has_steps = run.steps.iter().any(|it| it.check == self.check);
+                run.steps.retain(|it| it.check != self.check);
+            }),
+        );
         if has_steps && unprobed.status != Status::Error {
             faults.push(format!("with none of its probes: got {unprobed:?}"));
         }

@@ -19,6 +19,11 @@ use crate::testing::*;
 
 #[test]
 fn every_check_has_a_table_that_can_fail() {
-    let tables = [form::TABLES, settle::TABLES, supported::TABLES, verify::TABLES];
+    let tables = [
+        form::TABLES,
+        settle::TABLES,
+        supported::TABLES,
+        verify::TABLES,
+    ];
     assert_covered(Suite::Facilitator, &tables);
 }

@@ -1,12 +1,15 @@
 use super::*;
 
 fn nothing_settles(run: &mut Script<Facilitator>) {
-    run.of(id::FAC_03, VALID).ends(End::Dead).gets(declines("no"));
+    run.of(id::FAC_03, VALID)
+        .ends(End::Dead)
+        .gets(declines("no"));
 }
 
 /// The valid payment is refused for this reason before it settles.
 fn flaky(run: &mut Script<Facilitator>, reason: &str) {
-    run.of(id::FAC_03, VALID).gets_each([declines(reason), settles()]);
+    run.of(id::FAC_03, VALID)
+        .gets_each([declines(reason), settles()]);
 }
 
 tables! { Facilitator;

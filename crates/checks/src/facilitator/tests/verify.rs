@@ -4,7 +4,8 @@ use Flaw::*;
 const OUTAGE: &str = "unexpected_verify_error";
 
 fn refuses_everything(run: &mut Script<Facilitator>) {
-    run.of(id::FAC_02, VALID).gets_each([invalid("no"), invalid("no")]);
+    run.of(id::FAC_02, VALID)
+        .gets_each([invalid("no"), invalid("no")]);
 }
 
 /// A bad payment gets this reply, and the valid payment after it gets `then`.
@@ -38,7 +39,11 @@ fn each_flaw_fails_its_check_if_accepted_and_gives_no_verdict_if_unsent() {
         let unsent = Script::changed(check, |run: &mut Script<Facilitator>| {
             run.without(name);
         });
-        assert_eq!(fail("was called valid").fault(check, &accepted), None, "{name}");
+        assert_eq!(
+            fail("was called valid").fault(check, &accepted),
+            None,
+            "{name}"
+        );
         assert_eq!(UNPROBED.fault(check, &unsent), None, "{name}");
     }
 }

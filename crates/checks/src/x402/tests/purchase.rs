@@ -22,7 +22,10 @@ fn to_muxed(run: &mut Script<Seller>, credited: u64) -> &mut Step {
     let pay = run.purchase().payment();
     pay.transfer.to = muxed(1);
     let to = muxed(credited);
-    pay.moved = Some(vec![Transfer { to, ..pay.transfer.clone() }]);
+    pay.moved = Some(vec![Transfer {
+        to,
+        ..pay.transfer.clone()
+    }]);
     run.purchase()
 }
 

@@ -51,9 +51,11 @@ fn an_obstacle_that_has_a_settled_underpayment_skipped() {
 fn a_settled_payment_listed_with_another_amount() {
     let forged = X402.short.edited(|record| {
         rewrite(record, &payment(record, "X402-06").id, |transaction| {
-let first = transaction.operations.iter_mut().next().unwrap();
-let stellar_xdr::OperationBody::InvokeHostFunction(operation) = &mut first.body else { panic!("a payment is a contract call") };
-let entry = operation.auth.iter_mut().next().unwrap();
+            let first = transaction.operations.iter_mut().next().unwrap();
+            let stellar_xdr::OperationBody::InvokeHostFunction(operation) = &mut first.body else {
+                panic!("a payment is a contract call")
+            };
+            let entry = operation.auth.iter_mut().next().unwrap();
             if let SorobanAuthorizedFunction::ContractFn(call) = &mut entry.root_invocation.function
             {
                 *call.args.iter_mut().last().unwrap() = ScVal::from(1_i128);
@@ -68,11 +70,15 @@ fn a_settled_payment_listed_with_a_bad_signature() {
     let forged = X402.short.edited(|record| {
         let id = payment(record, "X402-06").id;
         rewrite(record, &id, |transaction| {
-let first = transaction.operations.iter_mut().next().unwrap();
-let stellar_xdr::OperationBody::InvokeHostFunction(operation) = &mut first.body else { panic!("a payment is a contract call") };
-let entry = operation.auth.iter_mut().next().unwrap();
-counterfoil_wire::authorization::address_credentials_mut(entry).unwrap().signature = ScVal::Void;
-});
+            let first = transaction.operations.iter_mut().next().unwrap();
+            let stellar_xdr::OperationBody::InvokeHostFunction(operation) = &mut first.body else {
+                panic!("a payment is a contract call")
+            };
+            let entry = operation.auth.iter_mut().next().unwrap();
+            counterfoil_wire::authorization::address_credentials_mut(entry)
+                .unwrap()
+                .signature = ScVal::Void;
+        });
     });
     caught(&forged, Inconclusive, "listed with a bad signature");
 }

@@ -84,7 +84,10 @@ impl<'a> Liar<'a> {
             }
             // With the ledger's true hash and time, and without what settled later.
             ("run.ledgers.last", _) => {
-                let (old, new) = (truth.run.ledgers.as_ref()?, record.run.ledgers.as_ref()?.last);
+                let (old, new) = (
+                    truth.run.ledgers.as_ref()?,
+                    record.run.ledgers.as_ref()?.last,
+                );
                 if (old.first..old.last).contains(&new) {
                     record.settlements.retain(|it| it.ledger <= new);
                     forged = forged.ending_at(self.world, new);
@@ -144,7 +147,10 @@ fn substance(record: &Record, judgement: &Judgement) -> Value {
 
 /// Numbers the evidence in order again, and drops the requests of a payment that is gone.
 fn renumber(record: &mut Record) {
-    fn number<'r>(prefix: char, ids: impl Iterator<Item = &'r mut String>) -> HashMap<String, String> {
+    fn number<'r>(
+        prefix: char,
+        ids: impl Iterator<Item = &'r mut String>,
+    ) -> HashMap<String, String> {
         let mut renamed = HashMap::new();
         for (id, n) in ids.zip(1..) {
             let old = std::mem::replace(id, format!("{prefix}{n}"));
@@ -160,6 +166,9 @@ fn renumber(record: &mut Record) {
     });
     let exchanges = number('e', record.exchanges.iter_mut().map(|it| &mut it.id));
     for payment in &mut record.payments {
-        payment.challenge = exchanges.get(&payment.challenge).cloned().unwrap_or_default();
+        payment.challenge = exchanges
+            .get(&payment.challenge)
+            .cloned()
+            .unwrap_or_default();
     }
 }

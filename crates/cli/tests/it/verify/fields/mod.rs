@@ -51,7 +51,12 @@ fn documented() -> BTreeMap<Field, Class> {
         ("In a record that no nonce binds", false, Class::SignersWord),
     ] {
         let section = page.split("\n### ").find(|it| it.starts_with(heading));
-        let rows = section.expect(heading).split("\n## ").next().unwrap().lines();
+        let rows = section
+            .expect(heading)
+            .split("\n## ")
+            .next()
+            .unwrap()
+            .lines();
         let cells = rows.filter_map(|row| row.split('|').nth(1));
         for name in cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)) {
             let repeated = classes.insert((name.to_owned(), is_bound), class);
@@ -147,9 +152,14 @@ fn the_page_is_exact(tries: usize) {
     for (sample, seed) in samples.iter().zip(1..) {
         let paths = measurement.take(&world, sample, seed, tries);
         // The mutation control's attempts are attempts like any other.
-        uncovered.retain(|it| !paths.contains(it) && !paths.contains(&it.replace("control", "attempts")));
+        uncovered.retain(|it| {
+            !paths.contains(it) && !paths.contains(&it.replace("control", "attempts"))
+        });
     }
-    let (documented, found) = (measurement.documented, measurement.found.into_inner().unwrap());
+    let (documented, found) = (
+        measurement.documented,
+        measurement.found.into_inner().unwrap(),
+    );
     let fields: BTreeSet<_> = documented.keys().chain(found.keys()).collect();
     let difference = |field: &Field| {
         let (page, found) = (documented.get(field), found.get(field));
@@ -165,7 +175,5 @@ fn the_page_is_exact(tries: usize) {
 #[test]
 fn the_page_lists_exactly_what_rests_on_the_signers_word() {
     let tries = std::env::var("FIELD_EDITS").map_or(2, |it| it.parse().unwrap());
-the_page_is_exact(tries);
+    the_page_is_exact(tries);
 }
-
-

@@ -2,9 +2,9 @@
 //!
 //! Each holds a few checks, since the time to try every edit grows with the square of its size.
 
+use counterfoil_record::Outcome::{Conformant, NoVerdict, NonConformant};
 use counterfoil_record::retry::Mode;
 use counterfoil_record::{Document, Outcome};
-use counterfoil_record::Outcome::{Conformant, NoVerdict, NonConformant};
 
 use crate::support::{World, closed_port};
 use crate::verify::Evidence;
@@ -51,7 +51,11 @@ pub(super) fn samples(world: &World) -> Vec<Evidence> {
         (Conformant, safe_client(world)),
     ];
     let checked = |(outcome, it): (Outcome, Evidence)| {
-        assert_eq!(it.record.summary.outcome, outcome, "{:#?}", it.record.checks);
+        assert_eq!(
+            it.record.summary.outcome, outcome,
+            "{:#?}",
+            it.record.checks
+        );
         it
     };
     samples.map(checked).into()
@@ -83,7 +87,10 @@ fn safe_client(world: &World) -> Evidence {
 fn naive_client(world: &World) -> Evidence {
     let client = format!("{}\nnaive", include_str!("../../retry/client.sh"));
     let flags = "retry test --json --client-timeout 0.01 --record-command --record-output";
-    let args: Vec<_> = flags.split(' ').chain(["--", "bash", "-c", &client]).collect();
+    let args: Vec<_> = flags
+        .split(' ')
+        .chain(["--", "bash", "-c", &client])
+        .collect();
     // The timeout decides only if one copy of the client seems to have paid for another. That
     // takes a race, so it is staged.
     let staged = unsealed(world, &args).edited(|record| {
