@@ -168,7 +168,10 @@ impl Rpc {
                     result: Some(result),
                     ..
                 }) => return Ok(result),
-                Ok(_) => Fault::Malformed(format!("{method} has no result")),
+                Ok(_) => match null_result(&body) {
+                    Some(result) => return Ok(result),
+                    None => Fault::Malformed(format!("{method} has no result")),
+                },
                 Err(error) => Fault::Malformed(endpoint.quote(&format!("{method}: {error}"))),
             };
             Err(fault.into())
@@ -207,6 +210,11 @@ struct Refusal {
     code: i64,
     #[serde(default)]
     message: String,
+}
+
+/// A result that is there and `null`, if `T` has a value for that, as an `Option` has.
+fn null_result<T: DeserializeOwned>(body: &[u8]) -> Option<T> {
+    T::deserialize(serde_json::from_slice::<Value>(body).ok()?.get("result")?).ok()
 }
 
 /// Times and fees are strings in some methods and numbers in others.

@@ -38,11 +38,7 @@ impl Keypair {
     /// A helper key that the same key and label always give again, so that funds sent to it
     /// survive a crash. It reveals nothing about this key.
     pub fn derive(&self, label: &str) -> Self {
-        let mut mac = Hmac::<Sha256>::new_from_slice(self.0.as_bytes())
-            .expect("HMAC takes a key of any length");
-        mac.update(b"counterfoil.derive/v1\0");
-        mac.update(label.as_bytes());
-        Self::from_seed(mac.finalize().into_bytes().into())
+        Self::from_seed(derive_seed(self.0.as_bytes(), label))
     }
 
     /// The `G…` address.
@@ -105,6 +101,14 @@ pub fn random_bytes<const N: usize>() -> [u8; N] {
     let mut bytes = [0; N];
     getrandom::fill(&mut bytes).expect("the operating system provides randomness");
     bytes
+}
+
+/// The seed of a helper key, on any chain.
+pub(crate) fn derive_seed(secret: &[u8], label: &str) -> [u8; 32] {
+    let mut mac = Hmac::<Sha256>::new_from_slice(secret).expect("HMAC takes a key of any length");
+    mac.update(b"counterfoil.derive/v1\0");
+    mac.update(label.as_bytes());
+    mac.finalize().into_bytes().into()
 }
 
 #[cfg(test)]

@@ -10,6 +10,7 @@ pub use address::{
     InvalidAddress, ZERO_ACCOUNT, account_key, base_address, parse_account, parse_address,
 };
 pub use amount::{DECIMALS, InvalidAmount, from_decimal, parse_amount, to_decimal};
+pub(crate) use keypair::derive_seed;
 #[cfg(feature = "signing")]
 pub use keypair::random_bytes;
 pub use keypair::{InvalidSecret, Keypair, verify_signature};
