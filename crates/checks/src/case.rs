@@ -8,7 +8,9 @@ use serde::de::DeserializeOwned;
 use stellar_xdr::TransactionEnvelope;
 
 use crate::CHALLENGE;
+use crate::causes::was_held_back;
 use crate::evidence::Evidence;
+use crate::goods::{Delivered, Goods};
 use crate::id::CheckId;
 use crate::label::Mismatch;
 use crate::rail::{Authorization, Fate, Rail, Settled, Signed};
@@ -63,6 +65,11 @@ impl<'r> Case<'r> {
 
     pub(crate) fn options(&self) -> &'r Options {
         &self.record().run.options
+    }
+
+    /// What the run's valid payments bought.
+    pub(crate) fn goods(&self) -> &'r Goods<'r> {
+        &self.evidence.goods
     }
 
     /// How the run pays.
@@ -152,10 +159,12 @@ impl<'r> Case<'r> {
         self.evidence.envelope(payment)
     }
 
-    /// The requests by which a payment's own check sent it. Replays by other checks are left out.
+    /// The requests by which a payment's own check sent it. Replays by other checks are left out,
+    /// and so are requests that a rate limit held back.
     pub(crate) fn sendings(&self, payment: &Payment) -> Vec<&'r Exchange> {
         let all = self.record().exchanges.iter();
         all.filter(|it| it.check == payment.check && it.payment.as_ref() == Some(&payment.id))
+            .filter(|it| !was_held_back(it))
             .map(|it| self.cite(it))
             .collect()
     }
@@ -233,6 +242,9 @@ impl<'r> Case<'r> {
     pub(crate) fn cite(&self, exchange: &'r Exchange) -> &'r Exchange {
         self.note(&exchange.id);
         self.grounds.borrow_mut().witnessed = true;
+        if exchange.delivered() && !exchange.served() {
+            self.new_in(2);
+        }
         exchange
     }
 
@@ -241,12 +253,21 @@ impl<'r> Case<'r> {
         let Some(challenge) = self.exchanges(CHALLENGE).pop() else {
             return Verdict::unprobed();
         };
+        if !self.goods().answers.is_empty()
+            && challenge.status() != Some(402)
+            && self.gives_goods(challenge)
+        {
+            let reason = "once it has been bought, the resource is served without payment, so nothing more can be tried";
+            return Verdict::skip(SkipKind::Dependency, reason);
+        }
         match answer(challenge).map(|response| response.status) {
             Err(verdict) => verdict,
             Ok(402) => Verdict::unprobed(),
             Ok(status @ (409 | 410)) if !self.record().payments.is_empty() => Verdict::skip(
                 SkipKind::ResourceConsumed,
-                format!("the resource answers {status} once it has been bought"),
+                format!(
+                    "the resource answers {status} once it has been bought; put {{{{unique}}}} in the URL, a header or the body to vary the request"
+                ),
             ),
             Ok(status) => Verdict::error(
                 ErrorKind::Configuration,

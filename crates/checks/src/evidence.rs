@@ -8,6 +8,7 @@ use counterfoil_wire::stellar::InvalidXdr;
 use serde_json::Value;
 use stellar_xdr::TransactionEnvelope;
 
+use crate::goods::Goods;
 use crate::label::{self, Mismatch};
 use crate::limits::{self, Oversized};
 use crate::rail::stellar::{envelope_of, envelope_text};
@@ -26,6 +27,7 @@ pub struct Evidence<'r> {
     envelopes: HashMap<&'r str, OnceCell<Option<TransactionEnvelope>>>,
     /// One for each payment, in order.
     labels: Vec<OnceCell<Result<(), Mismatch>>>,
+    pub(crate) goods: Goods<'r>,
 }
 
 impl<'r> Evidence<'r> {
@@ -67,8 +69,10 @@ impl<'r> Evidence<'r> {
             unreadable,
             envelopes: texts.map(|text| (text, OnceCell::new())).collect(),
             labels: vec![OnceCell::new(); record.payments.len()],
+            goods: Goods::of(record),
         }
     }
+
 
     /// Whether a payment has the defect that its probe's label names, and no other.
     pub(crate) fn matches_label(&self, payment: &Payment) -> Result<(), Mismatch> {

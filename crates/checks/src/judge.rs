@@ -126,12 +126,15 @@ fn judged(check: &'static Check, evidence: &Evidence<'_>) -> Judged {
     let grounds = RefCell::default();
     let verdict = verdict(check, evidence, &grounds);
     let Grounds {
-        cited,
+        mut cited,
         chain_facts,
         witnessed,
         narrowed,
         newest_rule,
     } = grounds.take();
+    if matches!(verdict.kind, Kind::Fail | Kind::Warn) {
+        put_first(&mut cited, check, &verdict, evidence.record);
+    }
     let catalogue = evidence.record.tool.catalogue;
     let (error_kind, skip_kind) = match verdict.kind {
         Kind::Error(kind) => (Some(kind), None),
@@ -212,4 +215,31 @@ fn rule(check: &'static Check, evidence: &Evidence<'_>, grounds: &RefCell<Ground
         }
     }
     (check.judge)(&case)
+}
+
+/// What to do about a check's FAIL or WARN in this record.
+pub fn fix(record: &Record, check: &'static Check) -> &'static str {
+    verdict(check, &Evidence::new(record), &RefCell::default())
+        .fix
+        .unwrap_or(check.fix)
+}
+
+/// Puts the exchange that shows a fault at the head of the evidence. Unless the judge named one,
+/// that is the check's own last request, or else the last that the judge looked at.
+fn put_first(cited: &mut [String], check: &Check, verdict: &Verdict, record: &Record) {
+    let rank = |id: &String| {
+        let exchange = record.exchange(id)?;
+        let is_own = exchange.check == check.id && exchange.probe != crate::CHALLENGE;
+        Some((
+            verdict.exchange.as_ref() == Some(id),
+            is_own,
+            exchange.payment.is_some(),
+        ))
+    };
+    if let Some(best) = (0..cited.len())
+        .max_by_key(|it| rank(&cited[*it]))
+        .filter(|it| rank(&cited[*it]).is_some())
+    {
+        cited[..=best].rotate_right(1);
+    }
 }

@@ -11,15 +11,18 @@ mod audit;
 mod binding;
 mod case;
 mod catalogue;
+mod causes;
 pub mod channel;
 pub mod charge;
 mod evidence;
 pub mod facilitator;
+mod goods;
 pub mod id;
 mod judge;
 mod label;
 mod limits;
 pub mod mpp;
+pub mod paywall;
 mod race;
 pub mod rail;
 mod refusal;
@@ -39,9 +42,11 @@ pub use catalogue::{
     CATALOGUE_REVISION, Check, Cost, Level, Need, catalogue, find, not_covered, plan,
     plan_with_needs, tool, unknown_to_this_build,
 };
+pub use causes::{HELD_BACK, honours_old_quotes};
 pub use evidence::Evidence;
+pub use goods::{EXPECTED_BODY, Sought, WITHHELD, delivers};
 pub use id::{CheckId, WHOLE_RUN};
-pub use judge::{Judged, Judgement, awaits_probe, judge, worst_case_prices};
+pub use judge::{Judged, Judgement, awaits_probe, fix, judge, worst_case_prices};
 pub use label::intended_defect;
 pub use limits::Oversized;
 pub use rail::stellar::{address_entries, envelope_of, settlement};

@@ -12,7 +12,7 @@ use crate::verdict::{Ruling, Verdict};
 pub(crate) struct Prize {
     /// What happened to the winner, such as "was served".
     pub(crate) wording: &'static str,
-    pub(crate) won: fn(&Exchange) -> bool,
+    pub(crate) won: fn(&Case<'_>, &Exchange) -> bool,
     /// Requires an answer of the target's own.
     pub(crate) answered: fn(&Exchange) -> Result<(), Verdict>,
 }
@@ -20,7 +20,7 @@ pub(crate) struct Prize {
 /// What a seller gives.
 pub(crate) const SERVICE: Prize = Prize {
     wording: "was served",
-    won: Exchange::served,
+    won: |case, it| case.served(it),
     answered: |it| answer(it).map(drop),
 };
 
@@ -76,11 +76,12 @@ impl<'r> Race<'r> {
     /// The racer that won, if any did. A FAIL if the payment won more than once.
     pub(crate) fn winner(&self) -> Result<Option<&'r Exchange>, Verdict> {
         let Prize { won, answered, .. } = self.prize;
-        let wins = self.requests().filter(|it| won(it)).count();
-        if wins > 1 {
+        let winners: Vec<_> = self.requests().filter(|it| won(&self.case, it)).collect();
+        if let [_, .., last] = winners[..] {
+            let wins = winners.len();
             let sent = self.requests().count();
             let detail = format!("{} {wins} times in {sent} requests", self.outcome());
-            return Err(Verdict::fail(detail).versus(1, wins));
+            return Err(Verdict::fail(detail).versus(1, wins).seen_in(last));
         }
         // A request that was lost may have won, and one turned away at the door took no part.
         let last_word = self.afterwards.as_ref().map(|it| it.last());
@@ -89,7 +90,7 @@ impl<'r> Race<'r> {
         if self.racers.len() < 2 || matches!(last_word, Some(None)) {
             return Err(self.case.unprobed());
         }
-        Ok(self.racers.iter().copied().find(|it| won(it)))
+        Ok(self.racers.iter().copied().find(|it| won(&self.case, it)))
     }
 
     /// The winner, and the transaction that paid for it. A FAIL if none did.

@@ -4,6 +4,7 @@
 use counterfoil_record::{ErrorKind, Exchange, FailureKind, Payment, Response, SkipKind};
 
 use crate::case::Case;
+use crate::goods::Delivered;
 use crate::rail::stellar::address_entries;
 use crate::rail::{Fate, Settled, Transfer};
 use crate::verdict::Verdict;
@@ -13,6 +14,8 @@ pub const BETWEEN_CRASHES: &str = "between-crashes";
 
 /// How often in a row a request must break the connection before it is blamed for that.
 const CRASHES: usize = 6;
+/// The fix for a refusal that holds the goods.
+pub(crate) const DISCARD_THE_BODY: &str = "When you refuse a payment or it fails to settle, discard the handler's body and its Location as well as its status.";
 
 /// A valid payment that the target accepted. Without one, a refusal proves
 /// nothing: a target that refuses everything would pass every negative check.
@@ -48,6 +51,7 @@ pub(crate) fn response(exchange: &Exchange) -> Result<&Response, Verdict> {
 pub(crate) fn answer(exchange: &Exchange) -> Result<&Response, Verdict> {
     let response = response(exchange)?;
     let (kind, cause) = match response.status {
+        _ if crate::goods::delivers(response) => return Ok(response),
         300..=399 => (
             ErrorKind::Configuration,
             "a redirect, which a payment never follows; test the URL it leads to",
@@ -58,7 +62,7 @@ pub(crate) fn answer(exchange: &Exchange) -> Result<&Response, Verdict> {
         ),
         429 => (
             ErrorKind::Unreachable,
-            "a rate limit, even after waiting; lower --jobs",
+            "a rate limit; slow down with --rate, or allow a longer wait with --max-wait",
         ),
         _ if response.is_from_gateway() => (
             ErrorKind::Unreachable,
@@ -103,13 +107,15 @@ impl<'r> Case<'r> {
             .map_or("the connection dropped".to_owned(), |it| {
                 format!("got {it}")
             });
-        let verdict = Verdict::fail(format!("{what}: {how}")).versus("a refusal", how);
+        let verdict = Verdict::fail(format!("{what}: {how}"))
+            .seen_in(last)
+            .versus("a refusal", how);
         Err(verdict.and("it happened on every try, while an unpaid request still got 402"))
     }
 
     /// The payment of this probe that earned a 2xx.
     pub(crate) fn control(&self, probe: &str) -> Result<Control<'r>, Verdict> {
-        self.control_where(probe, Exchange::served)
+        self.control_where(probe, Exchange::delivered)
     }
 
     /// The payment of this probe whose answer shows that it was accepted.
@@ -146,7 +152,8 @@ impl<'r> Case<'r> {
         what: &str,
         control: Control<'r>,
     ) -> Result<&'r Exchange, Verdict> {
-        let (payment, exchange) = self.not_taken(probe, what, Exchange::served)?;
+        let (payment, exchange) = self.not_taken(probe, what)?;
+        self.on_the_same_terms(payment, exchange)?;
         self.in_time(payment, exchange, control)?;
         self.spender(payment)?;
         Ok(exchange)
@@ -158,12 +165,12 @@ impl<'r> Case<'r> {
         &self,
         probe: &str,
         what: &str,
-        accepted: impl Fn(&Exchange) -> bool,
     ) -> Result<(&'r Payment, &'r Exchange), Verdict> {
         let mut mislabelled = None;
         for payment in self.payments(probe) {
-            let served = self.sendings(payment).into_iter().find(|it| accepted(it));
-            let detail = match (served.and_then(Exchange::status), self.fate(payment)) {
+            let sendings = self.sendings(payment);
+            let served = sendings.iter().find(|it| self.served(it));
+            let detail = match (served.map(|it| self.how_served(it)), self.fate(payment)) {
                 (Some(status), Fate::Spent(tx)) => {
                     format!("accepted ({status}) and settled in {}", tx.tx_hash)
                 }
@@ -175,13 +182,21 @@ impl<'r> Case<'r> {
                 mislabelled = Some(verdict);
                 continue;
             }
-            return Err(Verdict::fail(format!("{what} was {detail}"))
-                .versus("refused and never settled", detail));
+            let verdict = Verdict::fail(format!("{what} was {detail}"))
+                .versus("refused and never settled", detail);
+            return Err(match served.or(sendings.last()) {
+                Some(exchange) if served.is_some() && !exchange.delivered() => {
+                    verdict.seen_in(exchange).fixed_by(DISCARD_THE_BODY)
+                }
+                Some(exchange) => verdict.seen_in(exchange),
+                None => verdict,
+            });
         }
         mislabelled.map_or(Ok(()), Err)?;
         let payment = self.payment(probe)?;
         let exchange = self.sendings(payment).pop().ok_or_else(Verdict::unprobed)?;
         answer(exchange)?;
+        self.for_its_payment(exchange)?;
         Ok((payment, exchange))
     }
 

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use counterfoil_record::{ErrorKind, SkipKind, Status};
+use counterfoil_record::{ErrorKind, Exchange, SkipKind, Status};
 
 /// A judge's answer. `Err` is a verdict too: one reached early, through `?`.
 pub(crate) type Ruling = Result<Verdict, Verdict>;
@@ -17,6 +17,10 @@ pub(crate) struct Verdict {
     pub(crate) expected: Option<String>,
     pub(crate) actual: Option<String>,
     pub(crate) reference: Option<String>,
+    /// The id of the exchange that shows the fault.
+    pub(crate) exchange: Option<String>,
+    /// What to do about it, where the check's usual advice does not fit.
+    pub(crate) fix: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -122,6 +126,17 @@ impl Verdict {
         self
     }
 
+    /// Names the request and answer that show the fault.
+    pub(crate) fn seen_in(mut self, exchange: &Exchange) -> Self {
+        self.exchange = Some(exchange.id.clone());
+        self
+    }
+
+    pub(crate) fn fixed_by(mut self, fix: &'static str) -> Self {
+        self.fix = Some(fix);
+        self
+    }
+
     pub(crate) fn and(mut self, remark: impl Display) -> Self {
         self.detail = format!("{}; {remark}", self.detail);
         self
@@ -149,6 +164,8 @@ impl Verdict {
             expected: None,
             actual: None,
             reference: None,
+            exchange: None,
+            fix: None,
         }
     }
 }

@@ -25,6 +25,9 @@ pub(crate) struct VerifyArgs {
     /// The OpenID Connect provider that must have vouched for --identity
     #[arg(long, value_name = "URL", requires = "identity")]
     issuer: Option<String>,
+    /// A key that speaks for the seller, beside the one that is paid: a did:key, a did:jwk or an address
+    #[arg(long, value_name = "KEY")]
+    seller_key: Vec<String>,
     /// Require proof that the signature is in a transparency log
     #[arg(long)]
     require_log: bool,
@@ -62,6 +65,11 @@ impl VerifyArgs {
         policy.validators = self.validators.supplied()?;
         policy.max_ledgers = self.max_ledgers;
         policy.min_catalogue = self.min_catalogue.unwrap_or_default();
+        for key in &self.seller_key {
+            policy
+                .seller_keys
+                .push(key.parse().context("--seller-key")?);
+        }
         let signers = &mut policy.signers;
         for path in &self.key {
             let key = PublicKey::from_pem(&files::read_key(path)?);
@@ -134,6 +142,9 @@ impl VerifyArgs {
         self.trusted_root
             .iter()
             .for_each(|it| add("trusted-root", path(it)));
+        self.seller_key
+            .iter()
+            .for_each(|it| add("seller-key", word(it)));
         if self.max_ledgers != DEFAULT_MAX_LEDGERS {
             add("max-ledgers", self.max_ledgers.to_string());
         }

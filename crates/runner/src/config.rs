@@ -11,6 +11,7 @@ use stellar_xdr::ScAddress;
 use url::Url;
 
 use crate::SpendCap;
+use crate::halt::{Halt, Step};
 
 const MAX_JOBS: usize = 256;
 const MAX_BODY_BYTES: usize = 64 << 10;
@@ -43,10 +44,20 @@ pub struct Config {
     pub timeout: Duration,
     /// How many ledgers a payment lives, in place of the runner's own choice.
     pub lifetime: Option<u32>,
-    /// The token contract of a facilitator run's terms, in place of USDC.
+    /// The token that a seller must ask for, or that a facilitator run's terms name in place of USDC.
     pub asset: Option<String>,
     /// The price of a facilitator run's terms in base units, in place of 100000.
     pub price: Option<i128>,
+    /// The recipient that a seller must name. Nothing is signed for another.
+    pub pay_to: Option<String>,
+    /// Where the request that must be refused goes, if not to the target: a URL or path on its origin.
+    pub reject_url: Option<String>,
+    /// Text that a paid answer must hold. It is not recorded.
+    pub expect_body: Option<String>,
+    /// The most requests a second. A run slows down further if it meets a rate limit.
+    pub rate: Option<f64>,
+    /// How long one request may wait for a rate limit to pass.
+    pub max_wait: Duration,
 }
 
 /// The keys of a run. Without the one that its suite pays with, paying checks are skipped.
@@ -68,6 +79,8 @@ impl Config {
     pub const JOBS: usize = 8;
     /// The default time for an unpaid request, in seconds.
     pub const TIMEOUT_SECONDS: u64 = 20;
+    /// The default wait for a rate limit, in seconds: enough for one that counts by the minute.
+    pub const MAX_WAIT_SECONDS: u64 = 90;
 
     /// The default settings: testnet, no keys.
     pub fn new(suite: Suite, target: impl Into<String>) -> Self {
@@ -85,12 +98,35 @@ impl Config {
             lifetime: None,
             asset: None,
             price: None,
+            pay_to: None,
+            reject_url: None,
+            expect_body: None,
+            rate: None,
+            max_wait: Duration::from_secs(Self::MAX_WAIT_SECONDS),
         }
     }
 
     /// Whether the settings can work. A run checks this too, before it sends anything.
     pub fn check(&self) -> Result<(), InvalidConfig> {
         self.clone().settle().map(drop)
+    }
+
+    /// Stops if a seller's terms are not those that the tester pinned.
+    pub(crate) fn admit_terms(&self, asset: &str, pay_to: &str) -> Step {
+        for (what, pinned, asked) in [
+            ("asset", &self.asset, asset),
+            ("recipient", &self.pay_to, pay_to),
+        ] {
+            // Only an EVM address has more than one spelling.
+            let is_same =
+                |it: &str| it == asked || (it.starts_with("0x") && it.eq_ignore_ascii_case(asked));
+            if let Some(pinned) = pinned.as_deref().map(str::trim).filter(|it| !is_same(it)) {
+                return Err(Halt::configuration(format!(
+                    "the target names the {what} {asked}, not the pinned {pinned}, so nothing was signed; correct the service, or the pin"
+                )));
+            }
+        }
+        Ok(())
     }
 
     /// Checks the settings, puts them in the form that the record uses, and returns the target.
@@ -125,6 +161,26 @@ impl Config {
                 "the price must be from 2 to {MAX_PRICE} base units"
             )));
         }
+        if self.rate.is_some_and(|it| !(0.01..=10_000.0).contains(&it)) {
+            return Err(invalid(
+                "the rate must be from 0.01 to 10000 requests a second",
+            ));
+        }
+        if self.expect_body.as_deref() == Some("") {
+            return Err(invalid(
+                "the expected text is empty, and every answer holds that",
+            ));
+        }
+        if let Some(reject) = &mut self.reject_url {
+            let url = target
+                .join(reject.trim())
+                .ok()
+                .filter(|it| it.origin() == target.origin());
+            *reject = url.ok_or_else(|| invalid("the URL of the request to be refused must be a path, or on the target's own origin"))?.into();
+            let request = self.options.request.clone().unwrap_or_default();
+            self.options.reject.get_or_insert(request);
+        }
+
         let options = &mut self.options;
         for id in &mut options.only {
             let check = find(id.trim()).filter(|check| check.suites.contains(&self.suite));

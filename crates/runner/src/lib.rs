@@ -6,15 +6,18 @@
 // Internal to Counterfoil: docs/architecture.md says which Rust API is stable.
 #![doc(hidden)]
 
+mod buyer;
 mod channel;
 mod charge;
 mod config;
 mod facilitator;
+mod forecast;
+mod gate;
 mod halt;
 mod mpp;
+mod payer;
 mod session;
 mod spend;
-mod tamper;
 pub mod wallet;
 mod x402;
 

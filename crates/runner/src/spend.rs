@@ -28,6 +28,8 @@ pub struct Forecast {
     pub plan: Vec<&'static Check>,
     /// The most it could spend, in multiples of the price.
     pub worst_case_prices: u32,
+    /// About how many requests a correct target would get, leaving retries aside.
+    pub requests: u32,
     /// The price in base units, and its asset. `None` if there is nothing to pay.
     pub price: Option<(i128, String)>,
     /// Why the run would not pay: the target's terms cannot be read, or pass the cap.

@@ -45,6 +45,7 @@ mod names;
 mod others;
 mod policy;
 mod report;
+mod seller;
 mod signature;
 mod steps;
 mod verification;
@@ -56,6 +57,8 @@ pub use counterfoil_ledger::Validators;
 #[cfg(feature = "rpc")]
 #[doc(inline)]
 pub use counterfoil_network::Rpc;
+#[doc(inline)]
+pub use counterfoil_wire::x402::offer_receipt::SellerKey;
 #[cfg(feature = "rpc")]
 pub use io::Progress;
 #[cfg(feature = "files")]
@@ -63,7 +66,8 @@ pub use io::{ListError, Verifier, find_records};
 pub use memory::Input;
 pub use names::{bundle_path, seal_path};
 pub use policy::{DEFAULT_MAX_LEDGERS, Policy, Source};
-pub use report::Report;
+pub use report::{AnyClaim, Report};
+pub use seller::SellerClaim;
 pub use signature::Signer;
 pub use verification::{
     Basis, Chain, Claim, Conclusion, Problem, Step, Verification, Verified, Via,

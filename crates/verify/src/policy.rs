@@ -4,6 +4,7 @@ use counterfoil_attest::Trust;
 use counterfoil_ledger::Validators;
 #[cfg(feature = "rpc")]
 use counterfoil_network::Rpc;
+use counterfoil_wire::x402::offer_receipt::SellerKey;
 
 /// A run covers a few dozen ledgers. A record that claims far more could keep a reader
 /// downloading for hours.
@@ -36,6 +37,8 @@ pub struct Policy {
     pub max_ledgers: u32,
     /// The oldest catalogue of checks that counts. A record of an older one is inconclusive.
     pub min_catalogue: u32,
+    /// Keys that speak for the seller, beside the one that is paid.
+    pub seller_keys: Vec<SellerKey>,
 }
 
 impl Policy {
@@ -47,6 +50,7 @@ impl Policy {
             validators: None,
             max_ledgers: DEFAULT_MAX_LEDGERS,
             min_catalogue: 0,
+            seller_keys: Vec::new(),
         }
     }
 }

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use counterfoil_record::{Suite, Summary};
+use counterfoil_record::{Status, Suite, Summary};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{Claim, Conclusion, Problem, Verification, Via};
+use crate::{Conclusion, Problem, Verification, Via};
 
 /// A verification as `counterfoil verify --json` prints it.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -43,7 +43,7 @@ pub struct Report {
     /// The verdicts, judged again and counted, and whether the run was narrowed.
     pub summary: Option<Summary>,
     /// What each verdict rests on.
-    pub claims: Vec<Claim>,
+    pub claims: Vec<AnyClaim>,
     /// Why it is not verified.
     pub problems: Vec<Problem>,
     /// Remarks that change no result.
@@ -52,7 +52,61 @@ pub struct Report {
     pub missing: Vec<String>,
 }
 
+/// One of the things that a check's verdict rests on.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[schemars(rename = "Claim")]
+#[non_exhaustive]
+pub struct AnyClaim {
+    /// The check's id.
+    pub check: String,
+    /// `chain`, which a lying signer cannot change; `seller`, a signature of the seller's own; or
+    /// `witnessed`, which only the signer vouches for.
+    #[schemars(extend("enum" = ["chain", "seller", "witnessed"]))]
+    pub basis: String,
+    /// The check's verdict, judged again.
+    pub status: Status,
+    /// What is claimed.
+    pub detail: String,
+    /// Whether the reader's chain or the seller's signature confirms it. Never so for a witnessed claim.
+    pub confirmed: bool,
+}
+
 impl Verification {
+    /// The claims of every basis, in the order of the checks.
+    pub fn all_claims(&self) -> Vec<AnyClaim> {
+        let claim = |check: &String, basis: String, status, detail: &String, confirmed| AnyClaim {
+            check: check.clone(),
+            basis,
+            status,
+            detail: detail.clone(),
+            confirmed,
+        };
+        let mut all: Vec<_> = self
+            .claims
+            .iter()
+            .map(|it| {
+                claim(
+                    &it.check,
+                    it.basis.to_string(),
+                    it.status,
+                    &it.detail,
+                    it.confirmed,
+                )
+            })
+            .collect();
+        for it in &self.seller_claims {
+            let place = all
+                .iter()
+                .rposition(|other| other.check == it.check)
+                .map_or(all.len(), |it| it + 1);
+            all.insert(
+                place,
+                claim(&it.check, "seller".to_owned(), it.status, &it.detail, true),
+            );
+        }
+        all
+    }
+
     /// Everything that was found, ready to be serialised.
     pub fn report(&self) -> Report {
         let record = self.record();
@@ -72,7 +126,7 @@ impl Verification {
             target: record.map(|it| it.run.target.clone()),
             sandbox: record.map(|it| it.run.sandbox),
             summary: record.map(|it| it.summary.clone()),
-            claims: self.claims.clone(),
+            claims: self.all_claims(),
             problems: self.problems().to_vec(),
             notes: self.notes().to_vec(),
             missing: self.missing.iter().map(|it| text(it)).collect(),

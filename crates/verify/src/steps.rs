@@ -65,6 +65,7 @@ pub(crate) fn verify(name: &Path, inputs: &impl Inputs, policy: &Policy) -> Veri
         out.doubt(Step::Support, detail);
     }
     check_catalogue(record, policy, &mut out);
+    out.seller_claims = crate::seller::claims(record, &judgement, policy);
     let mut record = document.record;
     judgement.store(&mut record);
     out.document = Some((record, document.digest));

@@ -8,7 +8,7 @@ use counterfoil_record::{Digest, Outcome, Record, Status};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::Signer;
+use crate::{SellerClaim, Signer};
 
 /// What became of one file. Only verifying can make one.
 ///
@@ -20,6 +20,7 @@ pub struct Verification {
     pub(crate) signer: Signer,
     pub(crate) chain: Chain,
     pub(crate) claims: Vec<Claim>,
+    pub(crate) seller_claims: Vec<SellerClaim>,
     pub(crate) missing: Vec<PathBuf>,
     pub(crate) not_covered: Vec<String>,
     /// Whether a payment could still change a verdict, or escaped one.
@@ -196,6 +197,11 @@ impl Verification {
         &self.claims
     }
 
+    /// What the seller has signed itself.
+    pub fn seller_claims(&self) -> &[SellerClaim] {
+        &self.seller_claims
+    }
+
     /// Why it is not verified. Empty if it is.
     pub fn problems(&self) -> &[Problem] {
         &self.problems
@@ -218,6 +224,7 @@ impl Verification {
             signer: Signer::Unknown,
             chain: Chain::Unconfirmed,
             claims: Vec::new(),
+            seller_claims: Vec::new(),
             missing: Vec::new(),
             not_covered: Vec::new(),
             loose_ends: false,

@@ -12,6 +12,7 @@ use super::state::state;
 use super::{ON_A_SOUND_CHANNEL, PATIENCE_LEDGERS, SUITES, probe};
 use crate::case::Case;
 use crate::catalogue::plan;
+use crate::goods::Delivered;
 use crate::id;
 use crate::mpp::{Fault, receipt_of};
 use crate::refusal::{answer, names};
@@ -160,14 +161,14 @@ fn stale_close_refused(case: &Case<'_>) -> Ruling {
         );
         return Err(Verdict::fail(detail).versus("the channel still open", "closed"));
     }
-    turned_away(stale.exchange, what, Fault::Proof)?;
+    turned_away(case, stale.exchange, what, Fault::Proof)?;
     if state(case, probe::STATE)?.close_ledger.is_some() {
         let detail = format!("{what} was refused, yet the channel is no longer open");
         return Err(Verdict::fail(detail).versus("the channel still open", "closed"));
     }
     let next = Offer::of(case, probe::AFTERWARDS)?;
     let response = answer(next.exchange)?;
-    if !next.exchange.served() {
+    if !next.exchange.delivered() {
         next.undisturbed()?;
         let detail = format!(
             "{what} was refused, but so was the next valid voucher: {}",
@@ -200,7 +201,7 @@ fn close_settles(case: &Case<'_>) -> Ruling {
         );
         return Err(Verdict::fail(detail).versus(offer.amount, amount));
     }
-    if !offer.exchange.served() {
+    if !offer.exchange.delivered() {
         let detail = format!(
             "{hash} closed the channel, yet the request got {}",
             describe(response)
@@ -246,7 +247,7 @@ fn not_closed(case: &Case<'_>, offer: &Offer<'_>) -> Ruling {
     case.rests_on_chain(format!(
         "no transaction closed the channel within {PATIENCE_LEDGERS} ledgers"
     ));
-    if offer.exchange.served() {
+    if offer.exchange.delivered() {
         let detail = format!(
             "the close was answered {}, but no transaction closed the channel in the next \
              {PATIENCE_LEDGERS} ledgers",

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use super::probe;
 use super::state::{Found, State};
 use super::voucher::Voucher;
+use crate::goods::Delivered;
 use crate::label::{Labelled, Mismatch, doubt, exactly, unreadable_terms};
 use crate::mpp::{chosen, echo_defect};
 use crate::rail::{Defect, Rail};
@@ -52,7 +53,7 @@ pub(crate) fn matches_label(it: Labelled<'_>) -> Result<(), Mismatch> {
         _ => deposits.max(),
     };
 
-    let served: BTreeSet<_> = (record.exchanges.iter().filter(|it| it.served()))
+    let served: BTreeSet<_> = (record.exchanges.iter().filter(|it| it.delivered()))
         .filter_map(|it| it.payment.as_ref())
         .collect();
     let accepted = (record.payments.iter())

@@ -9,6 +9,7 @@ use super::probe;
 use super::state::{state, terms_in};
 use super::voucher::Voucher;
 use crate::case::Case;
+use crate::goods::Delivered;
 use crate::id;
 use crate::mpp::{Fault, credential, problem_of, refusal_form, unexpired};
 use crate::refusal::answer;
@@ -53,7 +54,7 @@ impl<'r> Offer<'r> {
                 .iter()
                 .filter(|it| it.payment.as_ref() == Some(&payment.id));
             [probe::CONTROL, probe::NEXT].contains(&&*payment.probe)
-                && !sendings.any(Exchange::served)
+                && !sendings.any(Exchange::delivered)
         });
         match unserved {
             Some(first) if case.payments(probe::CONTROL).is_empty() => {
@@ -68,7 +69,7 @@ impl<'r> Offer<'r> {
     pub(super) fn accepted(case: &Case<'r>, probe: &str) -> Result<Self, Verdict> {
         let offer = Self::of(case, probe)?;
         let response = answer(offer.exchange)?;
-        if offer.exchange.served() {
+        if offer.exchange.delivered() {
             return Ok(offer);
         }
         offer.undisturbed()?;
@@ -85,7 +86,8 @@ impl<'r> Offer<'r> {
     pub(super) fn after(&self) -> Result<Option<i128>, Verdict> {
         let all = self.case.record().exchanges.iter();
         let later = all.skip_while(|it| it.id != self.exchange.id).skip(1);
-        let own = later.filter(|it| it.check == self.exchange.check);
+        let own =
+            later.filter(|it| it.check == self.exchange.check && !crate::causes::was_held_back(it));
         let exchange = own.take_while(|it| it.probe == probe::TOTAL).last();
         let exchange = self.case.cite(exchange.ok_or_else(Verdict::unprobed)?);
         answer(exchange)?;
@@ -95,7 +97,8 @@ impl<'r> Offer<'r> {
     /// Whether the total rose to this very voucher, though it was not served.
     pub(super) fn was_counted(&self) -> bool {
         let rose = self.before.is_some_and(|before| before < self.amount);
-        rose && !self.exchange.served() && matches!(self.after(), Ok(Some(it)) if it == self.amount)
+        rose && !self.exchange.delivered()
+            && matches!(self.after(), Ok(Some(it)) if it == self.amount)
     }
 
     /// Requires that the total stood still.
@@ -113,15 +116,20 @@ impl<'r> Offer<'r> {
         if self.was_counted() && step < self.price {
             return Err(counted(what));
         }
-        let verdict = turned_away(self.exchange, what, fault)?;
+        let verdict = turned_away(&self.case, self.exchange, what, fault)?;
         self.undisturbed()?;
         Ok(verdict)
     }
 }
 
 /// Requires a refusal in the scheme's form, given while the challenge still lived.
-pub(super) fn turned_away(exchange: &Exchange, what: &str, fault: Fault) -> Ruling {
-    let verdict = refusal_form(what, exchange, fault)?;
+pub(super) fn turned_away(
+    case: &Case<'_>,
+    exchange: &Exchange,
+    what: &str,
+    fault: Fault,
+) -> Ruling {
+    let verdict = refusal_form(case, what, exchange, fault)?;
     if !verdict.held() {
         return Err(verdict);
     }
@@ -182,7 +190,7 @@ fn payable(case: &Case<'_>) -> Result<(), Verdict> {
         .exchanges
         .iter()
         .filter(ruinous)
-        .find(|it| it.served());
+        .find(|it| it.delivered());
     match ruin {
         Some(ruin) if case.payments(probe::CONTROL).is_empty() => {
             let reason = format!("{} failed, and left the channel unusable", ruin.check);

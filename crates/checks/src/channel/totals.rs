@@ -187,7 +187,7 @@ fn cumulative_ordering(case: &Case<'_>) -> Ruling {
 fn challenge_replay(case: &Case<'_>) -> Ruling {
     Offer::control(case)?;
     let replay = (case.exchange(probe::REPLAY))
-        .and_then(|it| turned_away(it, "the replayed credential", Fault::UsedChallenge));
+        .and_then(|it| turned_away(case, it, "the replayed credential", Fault::UsedChallenge));
     let reuse = Offer::of(case, probe::USED_CHALLENGE).and_then(|it| {
         it.refused(
             "a higher voucher under the used challenge",
@@ -201,6 +201,7 @@ fn commitment_replay(case: &Case<'_>) -> Ruling {
     Offer::control(case)?;
     let what = "an accepted commitment under a new challenge";
     turned_away(
+        case,
         Offer::of(case, probe::OLD_COMMITMENT)?.exchange,
         what,
         Fault::Proof,

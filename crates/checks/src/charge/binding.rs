@@ -102,7 +102,7 @@ fn expired(case: &Case<'_>) -> Ruling {
     let what = "a payment under an expired challenge";
     let exchange = case.refused(probe::STALE, what, control)?;
     not_overtaken(case, payment)?;
-    refusal_form(what, exchange, Fault::ExpiredChallenge)
+    refusal_form(case, what, exchange, Fault::ExpiredChallenge)
 }
 
 fn is_past(expires: DateTime<Utc>, exchange: &Exchange) -> bool {

@@ -121,7 +121,7 @@ pub(super) fn refused<'r>(
 ) -> Ruling {
     let exchange = case.refused(label, what, control)?;
     otherwise_sound(case, case.payment(label)?, exchange)?;
-    refusal_form(what, exchange, fault)
+    refusal_form(case, what, exchange, fault)
 }
 
 /// Requires that nothing but its intended fault explains why a payment was refused.

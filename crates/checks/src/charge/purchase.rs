@@ -3,11 +3,10 @@
 use counterfoil_record::{ErrorKind, Exchange, Payment, Response};
 use counterfoil_wire::mpp::{ChargePayload, Credential, ProblemCode};
 
-use super::offer::{
-    AFTER_PURCHASE, Flow, not_applicable, offer_for, offer_in, otherwise_sound, purchase,
-};
+use super::offer::{AFTER_PURCHASE, Flow, not_applicable, offer_for, offer_in, otherwise_sound};
 use super::{SUITES, probe};
 use crate::case::Case;
+use crate::goods::Delivered;
 use crate::id;
 use crate::mpp::{opening, problem_of, receipt_of};
 use crate::rail::stellar::behind_muxed;
@@ -47,7 +46,7 @@ fn settled(case: &Case<'_>) -> Ruling {
 pub(super) fn bought(case: &Case<'_>) -> Ruling {
     let payment = case.payment(probe::VALID)?;
     let sendings = case.sendings(payment);
-    let Some(served) = sendings.iter().find(|it| it.served()) else {
+    let Some(served) = sendings.iter().find(|it| it.delivered()) else {
         return not_served(case, payment);
     };
     let receipt = receipt_of(response(served)?);
@@ -109,6 +108,8 @@ fn not_served(case: &Case<'_>, payment: &Payment) -> Ruling {
         return charged_without_service(case, payment, settled);
     }
     let response = answer(exchange)?;
+    case.for_a_sound_request(exchange)?;
+    case.on_the_same_terms(payment, exchange)?;
     case.answered_before_expiry(payment, exchange)?;
     otherwise_sound(case, payment, exchange)?;
     let (status, reason) = (response.status, stated_reason(response));
@@ -148,10 +149,10 @@ fn charged_without_service(case: &Case<'_>, payment: &Payment, settled: &Settled
         answer(last).map_err(settled_in)?;
     }
     // A charge settles before the handler runs, and no clause spares a request that is itself wrong.
-    if matches!(status, 400 | 404 | 405 | 415 | 422) && purchase(case).is_err() {
-        let detail = format!("the paid request got {status}; check the URL, --method and --body");
-        return Err(settled_in(Verdict::error(ErrorKind::Configuration, detail)));
+    if matches!(status, 400 | 404..=422) {
+        case.for_a_sound_request(last).map_err(settled_in)?;
     }
+    case.no_answer_was_hidden(payment)?;
     if is_push(last) {
         // The buyer still holds the proof, so an outage has not cost it the payment.
         let kept = format!("the payment in {hash} can be presented again");
@@ -166,7 +167,7 @@ fn charged_without_service(case: &Case<'_>, payment: &Payment, settled: &Settled
         "charged, not served: the {} payment of {} settled in {hash}, yet got {status}",
         payment.probe, payment.check
     ));
-    let verdict = verdict.versus("2xx", status);
+    let verdict = verdict.versus("2xx", status).seen_in(last);
     Ok(match status {
         402 => verdict.and("a 402 invites the buyer to pay again"),
         _ => verdict,
@@ -205,7 +206,7 @@ fn served(case: &Case<'_>) -> Ruling {
             return Err(nothing());
         }
         let settled = case.spender(payment)?.ok_or_else(nothing)?;
-        let delivered = sendings.iter().find(|it| it.served());
+        let delivered = sendings.iter().find(|it| it.delivered());
         let denied = sendings.iter().any(|it| it.status() == Some(403));
         match delivered {
             Some(exchange) if receipt_of(response(exchange)?).is_none() => Ok(Verdict::fail(
@@ -231,4 +232,14 @@ fn is_push(exchange: &Exchange) -> bool {
 fn stated_reason(response: &Response) -> String {
     let detail = problem_of(response).map(|problem| problem.detail);
     (detail.filter(|it| !it.is_empty())).map_or("no reason given".to_owned(), |it| quote(&it))
+}
+
+/// The verdict on the run's first purchase, if it is a charge run that was to make one.
+pub(crate) fn purchase_verdict(case: &Case<'_>) -> Option<Verdict> {
+    let options = case.options();
+    let pays = !(options.read_only || options.keyless)
+        && crate::plan(case.record())
+            .iter()
+            .any(|it| it.id == id::MPP_01);
+    pays.then(|| Verdict::of(settled(&case.of(id::MPP_01))))
 }

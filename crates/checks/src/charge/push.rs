@@ -8,6 +8,7 @@ use super::purchase::bought;
 use super::repeats::reused;
 use super::{SUITES, probe};
 use crate::case::Case;
+use crate::goods::Delivered;
 use crate::id;
 use crate::mpp::{Fault, refusal_form};
 use crate::verdict::{Ruling, Verdict};
@@ -42,9 +43,9 @@ pub(super) const CHECKED: Check = Check {
 
 fn checked(case: &Case<'_>) -> Ruling {
     let (offer, push) = push_offer(case)?;
-    let forged = |label, what| refusal_form(what, case.exchange(label)?, Fault::Proof);
+    let forged = |label, what| refusal_form(case, what, case.exchange(label)?, Fault::Proof);
     if push == PushType::SignedHash
-        && (case.exchanges(probe::OTHER_SIGNER).iter()).any(|it| it.served())
+        && (case.exchanges(probe::OTHER_SIGNER).iter()).any(|it| it.delivered())
     {
         // That used the control's hash up, so its refusal would be no second fault.
         return forged(probe::OTHER_SIGNER, "a hash signed by another key");
@@ -75,14 +76,14 @@ fn checked(case: &Case<'_>) -> Ruling {
 /// The verdict on a real transfer that does not meet the terms.
 fn underpaid(case: &Case<'_>, label: &str, what: &str) -> Ruling {
     let (payment, exchange) = (case.payment(label)?, case.exchange(label)?);
-    if !exchange.served() {
+    if !exchange.delivered() {
         otherwise_sound(case, payment, exchange)?;
         if case.spender(payment)?.is_none() {
             let detail = format!("{what} never reached the chain, so its refusal proves nothing");
             return Err(Verdict::error(ErrorKind::Harness, detail));
         }
     }
-    refusal_form(what, exchange, Fault::Proof)
+    refusal_form(case, what, exchange, Fault::Proof)
 }
 
 pub(super) const SINGLE_USE: Check = Check {

@@ -9,6 +9,7 @@ use super::offer::{AFTER_PURCHASE, Flow, offer_for, purchase};
 use super::purchase::bought;
 use super::{SUITES, probe};
 use crate::case::Case;
+use crate::goods::Delivered;
 use crate::id;
 use crate::mpp::{has_directive, receipt_of};
 use crate::verdict::{Ruling, Verdict, quote};
@@ -44,7 +45,7 @@ fn well_formed(case: &Case<'_>) -> Ruling {
             continue;
         };
         let found = match response.status {
-            200..=299 if exchange.payment.is_some() => paid_answer(response),
+            _ if exchange.payment.is_some() && exchange.delivered() => paid_answer(response),
             status @ 400.. if receipt_of(response).is_some() => {
                 let sdk = match status {
                     402 => "",

@@ -1,10 +1,9 @@
 //! MPP-33 to -35: under a true challenge, a payment that is wrong in one way is refused.
 
-use counterfoil_record::Exchange;
-
 use super::offer::{AFTER_PURCHASE, Flow, not_applicable, otherwise_sound, pull_purchase, refused};
 use super::{SUITES, probe};
 use crate::case::Case;
+use crate::goods::Delivered;
 use crate::id;
 use crate::mpp::{Fault, refusal_form};
 use crate::refusal::Control;
@@ -107,10 +106,10 @@ fn bad_payment(case: &Case<'_>) -> Ruling {
 
 fn expired(case: &Case<'_>) -> Ruling {
     let what = "an expired payment";
-    let (payment, exchange) = case.not_taken(probe::EXPIRED, what, Exchange::served)?;
+    let (payment, exchange) = case.not_taken(probe::EXPIRED, what)?;
     otherwise_sound(case, payment, exchange)?;
     case.spender(payment)?;
-    refusal_form(what, exchange, Fault::Proof)
+    refusal_form(case, what, exchange, Fault::Proof)
 }
 
 pub(super) const LIFETIME: Check = Check {
@@ -149,7 +148,7 @@ fn lifetime(case: &Case<'_>) -> Ruling {
     if case
         .exchanges(probe::UNBOUNDED)
         .iter()
-        .any(|it| it.served())
+        .any(|it| it.delivered())
     {
         let sdk = "the official SDK checks maxTime only when there is one";
         unbounded = unbounded.map_err(|verdict| verdict.and(sdk));

@@ -3,6 +3,7 @@
 use super::offer::{AFTER_PURCHASE, Flow, purchase, refused};
 use super::{SUITES, probe};
 use crate::case::Case;
+use crate::goods::Delivered;
 use crate::id;
 use crate::mpp::{Fault, refusal_form, unexpired};
 use crate::race::{Race, SERVICE};
@@ -65,8 +66,8 @@ fn single_use(case: &Case<'_>) -> Ruling {
 /// The verdict on a request whose payment had already bought an answer.
 pub(super) fn reused(case: &Case<'_>, label: &str, what: &str, fault: Fault) -> Ruling {
     let exchange = case.exchange(label)?;
-    let verdict = refusal_form(what, exchange, fault)?;
-    Ok(match exchange.served() {
+    let verdict = refusal_form(case, what, exchange, fault)?;
+    Ok(match exchange.delivered() {
         true => verdict.and("one payment was served twice"),
         false => verdict,
     })

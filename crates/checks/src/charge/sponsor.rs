@@ -7,6 +7,7 @@ use stellar_xdr::{AccountId, TransactionEnvelope};
 use super::offer::{AFTER_PURCHASE, Flow, not_applicable, purchase, refused};
 use super::{SUITES, probe};
 use crate::case::Case;
+use crate::goods::Delivered;
 use crate::id;
 use crate::mpp::{Fault, refusal_form};
 use crate::rail::stellar::{address_entries, same_calls};
@@ -70,6 +71,7 @@ fn protected(case: &Case<'_>) -> Ruling {
     parts.push(own_source(case, control));
     parts.extend(probe::PUSHED.map(|label| {
         refusal_form(
+            case,
             "a sponsored payment's hash, pushed,",
             case.exchange(label)?,
             Fault::UnknownPayload,
@@ -110,7 +112,7 @@ fn own_source<'r>(case: &Case<'r>, control: Control<'r>) -> Ruling {
     let signed = case
         .envelope(payment)
         .map(|it| hex::encode(transaction_hash(it, network)));
-    let served = case.sendings(payment).iter().any(|it| it.served());
+    let served = case.sendings(payment).iter().any(|it| it.delivered());
     if served
         && (case.spender(payment)?).is_some_and(|it| Some(&it.stored.tx_hash) == signed.as_ref())
     {

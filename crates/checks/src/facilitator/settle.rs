@@ -55,6 +55,7 @@ fn lands(case: &Case<'_>) -> Ruling {
     let hash = &settled.stored.tx_hash;
     let reply = Reply::of(last).map_err(|it| it.and(format!("the payment settled in {hash}")))?;
     if !submitted(last) {
+        case.no_answer_was_hidden(payment)?;
         let detail = format!(
             "the buyer was charged in {hash}, yet /settle answered {}",
             reply.summary()
@@ -241,7 +242,7 @@ pub(super) const ONCE: Check = Check {
 
 const SUCCESS: Prize = Prize {
     wording: "got success",
-    won: |it| Reply::of(it).is_ok_and(|it| it.decision() == Some(true)),
+    won: |_, it| Reply::of(it).is_ok_and(|it| it.decision() == Some(true)),
     answered: |it| Reply::of(it).map(drop),
 };
 
@@ -254,6 +255,7 @@ fn once(case: &Case<'_>) -> Ruling {
     } else if let Some(settled) = case.spender(race.payment)?
         && !race.requests().any(submitted)
     {
+        case.no_answer_was_hidden(race.payment)?;
         let hash = &settled.stored.tx_hash;
         let detail = format!("the raced payment settled in {hash}, yet every answer was a failure");
         return Ok(Verdict::fail(detail).versus(1, 0));

@@ -52,7 +52,7 @@ pub(super) const SUPPORTED: Check = Check {
     negative: false,
     needs: &[],
     since: 1,
-    revised_in: &[],
+    revised_in: &[2],
     fixtures: &["facilitator-no-signers"],
     judge: supported,
 };
@@ -78,7 +78,9 @@ fn supported(case: &Case<'_>) -> Ruling {
             continue;
         };
         networks.push(network.caip2());
-        if !kind["extra"]["areFeesSponsored"].is_boolean() {
+        if kind["extra"]["areFeesSponsored"] == false {
+            warnings.push(format!("the kind for {network} has extra.areFeesSponsored false, and the official client pays only if it is true"));
+        } else if !kind["extra"]["areFeesSponsored"].is_boolean() {
             warnings.push(format!("the kind for {network} has no extra.areFeesSponsored, without which the official client will not pay"));
         }
         if signers(&body, network).next().is_none() {

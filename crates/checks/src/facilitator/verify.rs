@@ -251,9 +251,10 @@ fn called_invalid<'r>(
 ) -> Ruling {
     case.as_labelled(payment)?;
     let (what, sendings) = (flaw.what(), case.sendings(payment));
-    if sendings.iter().any(|it| verified(it)) {
+    if let Some(accepted) = sendings.iter().find(|it| verified(it)) {
         return Ok(Verdict::fail(format!("{what} was called valid"))
-            .versus("isValid:false", "isValid:true"));
+            .versus("isValid:false", "isValid:true")
+            .seen_in(accepted));
     }
     if let Fate::Spent(settlement) = case.fate(payment) {
         return Ok(Verdict::fail(format!(

@@ -139,13 +139,15 @@ pub(super) const CANONICAL: Check = Check {
 
 fn canonical(case: &Case<'_>) -> Ruling {
     let challenges = parsed(&response(opening(case)?)?.headers);
+    let catalogue = case.record().tool.catalogue;
     let mut problems = Vec::new();
     for (challenge, n) in challenges.into_iter().flatten().zip(1..) {
-        let request = encoding_problem(&challenge.request);
+        let request = encoding_problem(&challenge.request, catalogue);
         problems.extend(request.map(|it| format!("challenge {n}: request {it}")));
         let opaque = challenge.opaque.and_then(|opaque| {
             let flat = mpp::decode::<BTreeMap<String, String>>(&opaque).is_ok();
-            encoding_problem(&opaque).or((!flat).then(|| "holds more than strings".to_owned()))
+            encoding_problem(&opaque, catalogue)
+                .or((!flat).then(|| "holds more than strings".to_owned()))
         });
         problems.extend(opaque.map(|it| format!("challenge {n}: opaque {it}")));
     }
@@ -153,12 +155,14 @@ fn canonical(case: &Case<'_>) -> Ruling {
     Ok(Verdict::from_findings(&problems, &[], pass))
 }
 
-fn encoding_problem(text: &str) -> Option<String> {
+/// In catalogue 1, redaction could change the spacing or order of the JSON around a secret.
+fn encoding_problem(text: &str, catalogue: u32) -> Option<String> {
     match mpp::decode::<Value>(text) {
         Err(error) => Some(format!("cannot be read: {error}")),
         Ok(_) if text.ends_with('=') => Some("is padded".to_owned()),
-        // A secret echoed here was replaced, which may have changed its spacing or order.
-        Ok(value) if value.to_string().contains(counterfoil_record::REDACTED) => None,
+        Ok(value) if catalogue < 2 && value.to_string().contains(counterfoil_record::REDACTED) => {
+            None
+        }
         Ok(_) if !mpp::is_canonical(text) => {
             Some("is not canonical JSON: check its key order, spaces and escapes".to_owned())
         }

@@ -4,6 +4,7 @@ use counterfoil_record::{ErrorKind, Exchange, Response};
 use counterfoil_wire::mpp::{self, Challenge, DecodeError, Problem, ProblemCode, Receipt};
 
 use super::choice::parsed;
+use crate::case::Case;
 use crate::refusal::{answer, response};
 use crate::verdict::{Ruling, Verdict, quote};
 
@@ -52,7 +53,24 @@ impl Fault {
 }
 
 /// The verdict on the answer to a bad credential, described as `what`.
-pub(crate) fn refusal_form(what: &str, exchange: &Exchange, fault: Fault) -> Ruling {
+pub(crate) fn refusal_form(
+    case: &Case<'_>,
+    what: &str,
+    exchange: &Exchange,
+    fault: Fault,
+) -> Ruling {
+    if case.served(exchange) {
+        let how = case.how_served(exchange);
+        return Ok(Verdict::fail(format!("{what} was accepted ({how})"))
+            .versus(402, how)
+            .seen_in(exchange));
+    }
+    case.for_its_payment(exchange)?;
+    let verdict = in_form(what, exchange, fault)?.seen_in(exchange);
+    Ok(verdict.fixed_by("Answer every credential that you refuse with 402, a new challenge, the fitting problem type and no receipt."))
+}
+
+fn in_form(what: &str, exchange: &Exchange, fault: Fault) -> Ruling {
     let challenges = parsed(&response(exchange)?.headers);
     // A gateway's 401 has no Payment challenge, so one that does is the seller's own.
     let response = match challenges.is_empty() {
@@ -60,10 +78,7 @@ pub(crate) fn refusal_form(what: &str, exchange: &Exchange, fault: Fault) -> Rul
         false => response(exchange)?,
     };
     let status = response.status;
-    if exchange.served() {
-        let verdict = Verdict::fail(format!("{what} was accepted ({status})"));
-        return Ok(verdict.versus(402, status));
-    }
+
     if status != 402 {
         return wrong_status(what, exchange);
     }

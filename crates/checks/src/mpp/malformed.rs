@@ -54,5 +54,5 @@ fn malformed(case: &Case<'_>) -> Ruling {
 fn refused(case: &Case<'_>, label: &str, what: &str, fault: Fault) -> Ruling {
     let exchange = case.exchange(label)?;
     case.survived(label, what)?;
-    refusal_form(what, exchange, fault)
+    refusal_form(case, what, exchange, fault)
 }

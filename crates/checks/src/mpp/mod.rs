@@ -6,6 +6,7 @@ mod choice;
 mod echo;
 mod form;
 mod malformed;
+mod paywall;
 mod transport;
 
 pub(crate) use challenge::dated;
@@ -14,7 +15,7 @@ pub use choice::{chosen, offered};
 pub(crate) use choice::{chosen_in, opening};
 pub(crate) use echo::{credential, echo_defect};
 pub(crate) use form::{Fault, problem_of, receipt_of, refusal_form, unexpired};
-pub(crate) use transport::has_directive;
+pub(crate) use transport::{has_directive, is_loopback};
 
 use counterfoil_record::Suite;
 
@@ -34,6 +35,6 @@ pub mod probe {
     pub const UNKNOWN_PAYLOAD: &str = "unknown-payload";
 }
 
-crate::id::suite!(altered, challenge, malformed, transport);
+crate::id::suite!(altered, challenge, malformed, paywall, transport);
 
 const SUITES: &[Suite] = &[Suite::MppCharge, Suite::MppChannel];

@@ -68,10 +68,18 @@ fn safe(case: &Case<'_>) -> Ruling {
 /// Whether `Cache-Control` holds this directive, for the whole response.
 pub(crate) fn has_directive(response: &Response, directive: &str) -> bool {
     let mut directives = (response.headers.all("cache-control")).flat_map(|line| line.split(','));
-    directives.any(|it| it.trim().eq_ignore_ascii_case(directive))
+    // A lifetime for shared caches has a value, and none is no lifetime.
+    let lifetime = |it: &str| {
+        it.split_once('=')
+            .is_some_and(|(name, seconds)| name.eq_ignore_ascii_case("s-maxage") && seconds != "0")
+    };
+    directives.any(|it| {
+        it.trim().eq_ignore_ascii_case(directive)
+            || (directive == "s-maxage" && lifetime(it.trim()))
+    })
 }
 
-fn is_loopback(url: &Url) -> bool {
+pub(crate) fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Ipv4(address)) => address.is_loopback(),
         Some(Host::Ipv6(address)) => address.is_loopback(),

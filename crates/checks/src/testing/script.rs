@@ -86,6 +86,22 @@ impl<P: Protocol> Script<P> {
         self.steps.last_mut().unwrap()
     }
 
+    /// Appends the variants of an unpaid request, which all get this refusal.
+    pub(crate) fn add_variants(&mut self, check: CheckId, refusal: Reply) {
+        use crate::paywall::probe::{BROWSER, HEAD, PATHS};
+        for label in [BROWSER, HEAD].into_iter().chain(PATHS) {
+            self.add(check, label).gets(refusal.clone());
+        }
+    }
+
+    /// Appends what a stock client's check reads from a seller with no CORS.
+    pub(crate) fn add_stock_client(&mut self, check: CheckId, refusal: Reply) {
+        use crate::paywall::{HeaderSize, probe};
+        self.add(check, probe::HEADER_SIZE)
+            .reads(HeaderSize { bytes: 900 });
+        self.add(check, probe::CROSS_ORIGIN).gets(refusal);
+    }
+
     /// The last step of one of this check's probes.
     pub(crate) fn probe(&mut self, label: &str) -> &mut Step {
         self.of(self.check, label)

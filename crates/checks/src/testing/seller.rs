@@ -9,8 +9,7 @@ use counterfoil_wire::x402::{
 use serde_json::{Value, json};
 
 use super::{
-    HASH, NETWORK, PATH, PRICE, Pay, Protocol, Recorder, Reply, Script, Step, TARGET, get, key,
-    status,
+    HASH, NETWORK, PRICE, Pay, Protocol, Recorder, Reply, Script, Step, TARGET, get, key, status,
 };
 use crate::x402::Simulation;
 use crate::x402::probe::*;
@@ -124,13 +123,14 @@ impl Protocol for Seller {
         for label in MALFORMED {
             run.add(id::X402_23, label).gets(status(400));
         }
-        let paths = [PATH, "//quote", "/quote/", "/%71uote"];
-        for (label, path) in VARIANTS.into_iter().zip(paths) {
-            run.add(id::X402_24, label).at(path).gets(asks());
-        }
+        run.add_variants(id::X402_24, asks());
+        run.add_stock_client(id::X402_35, asks());
+        run.add(id::X402_36, SCHEMA).reads([""; 0]);
 
         let (sound, refusal) = (Pay::sound, || refuses("invalid_payload"));
         (run.add(id::X402_06, VALID).pays(sound().spent())).gets(serves());
+        run.add(id::X402_33, crate::paywall::probe::AFTER_SALE)
+            .gets(asks());
         (run.add(id::X402_08, REPLAY).repeats(id::X402_06, VALID)).gets(refusal());
         for (check, label, pay) in [
             (id::X402_07, CORRUPTED, sound().corrupted()),
@@ -201,5 +201,16 @@ impl Protocol for Seller {
             }
             request
         });
+    }
+}
+
+/// Where a paid redirect leads, as a record holds it.
+pub(crate) const LINK: &str = "[redacted 1]";
+
+/// A redirect to the content, with a receipt.
+pub(crate) fn redirects() -> Reply {
+    Reply {
+        status: Some(303),
+        ..serves().body("").header("location", LINK)
     }
 }

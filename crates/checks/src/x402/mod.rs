@@ -4,24 +4,28 @@
 //! that bind the facilitator are judged here too.
 
 mod challenge;
+mod clients;
+mod delivery;
 mod gate;
 mod label;
 mod offer;
 mod purchase;
 mod refusals;
 mod repeats;
+mod signed;
 mod terms;
 #[cfg(test)]
 mod tests;
 
-pub use gate::path_variants;
+pub use clients::SchemaFaults;
 pub use label::DEFECTS;
 pub(crate) use label::matches_label;
-pub use offer::{NoOffer, Offer, failed_at_settlement, relays_outage};
+pub use offer::{NoOffer, Offer, challenge_in, failed_at_settlement, relays_outage};
+pub use signed::{seller_claims, signed_offers, signed_receipt};
 pub use terms::Simulation;
 
 pub(crate) use challenge::caip2_problem;
-pub(crate) use offer::is_internal_error;
+pub(crate) use offer::{has_settled, is_internal_error};
 pub(crate) use purchase::is_hash;
 
 use counterfoil_record::Suite;
@@ -44,13 +48,10 @@ pub mod probe {
     pub const SIMULATION: &str = "simulation";
     /// Payment headers that cannot be read as a payment.
     pub const MALFORMED: [&str; 4] = ["not-base64", "not-json", "empty-object", "junk-transaction"];
-    /// Unpaid requests that a router may treat like the configured one.
-    pub const VARIANTS: [&str; 4] = [
-        "browser",
-        "doubled-slash",
-        "trailing-slash",
-        "encoded-letter",
-    ];
+    /// Where the `bazaar` extension breaks its own schema.
+    pub const SCHEMA: &str = "schema";
+    /// What a signed offer or receipt says, where the record cannot hold it.
+    pub const WITHHELD: &str = "withheld";
     /// A new payment under an identifier that was already used.
     pub const SAME_ID: &str = "same-id";
     /// A transfer to another account.
@@ -63,6 +64,8 @@ pub mod probe {
     pub const OVERDRAWN: [&str; 2] = ["first", "second"];
 }
 
-crate::id::suite!(challenge, gate, purchase, refusals, repeats, terms);
+crate::id::suite!(
+    challenge, clients, delivery, gate, purchase, refusals, repeats, signed, terms
+);
 
 const SUITES: &[Suite] = &[Suite::X402];

@@ -89,6 +89,13 @@ impl Offer {
             .ok_or(NoOffer::Malformed)
     }
 
+    /// Whether the seller declares that it takes payment before it runs the request.
+    pub(super) fn is_paid_first(&self) -> bool {
+        self.terms
+            .extra("paymentFlow")
+            .is_some_and(|flow| flow == "upfront" || flow == "escrow")
+    }
+
     /// The transfer that pays it.
     pub fn transfer_from(&self, payer: ScAddress) -> Transfer {
         Transfer {
@@ -199,4 +206,14 @@ pub(super) fn purchase<'r>(case: &Case<'r>) -> Result<(Control<'r>, Offer), Verd
         control,
         offer_in(case, case.challenge_of(control.payment)?)?,
     ))
+}
+
+/// The challenge in a 402's header, as JSON.
+pub fn challenge_in(headers: &Headers) -> Option<Value> {
+    decode(challenge_header(headers)?).ok().map(Value::Object)
+}
+
+/// Whether an answer has a receipt that does not report a failure.
+pub(crate) fn has_settled(headers: &Headers) -> bool {
+    receipt(headers).is_some() && !failed_at_settlement(headers)
 }

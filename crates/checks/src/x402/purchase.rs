@@ -10,6 +10,8 @@ use super::offer::{
 use super::terms::payable;
 use super::{SUITES, probe};
 use crate::case::Case;
+use crate::causes::explanation;
+use crate::goods::Delivered;
 use crate::id;
 use crate::rail::Settled;
 use crate::rail::stellar::behind_muxed;
@@ -23,6 +25,8 @@ id::checks! {
     X402_26: OWN_RECEIPT,
     X402_27: SERVED,
 }
+
+const SERVE_WHAT_SETTLED: &str = "Settle only after the handler has succeeded, and wait for the outcome. If that is unknown, answer settlement_pending with the hash, never a plain 402.";
 
 pub(super) const SETTLED: Check = Check {
     id: id::X402_06,
@@ -65,7 +69,7 @@ fn settled(case: &Case<'_>) -> Ruling {
 pub(super) fn bought(case: &Case<'_>, label: &str) -> Ruling {
     let payment = case.payment(label)?;
     let sendings = case.sendings(payment);
-    let Some(served) = sendings.iter().find(|it| it.served()) else {
+    let Some(served) = sendings.iter().find(|it| it.delivered()) else {
         return not_served(case, payment);
     };
     let receipt = receipt(&response(served)?.headers);
@@ -83,7 +87,11 @@ pub(super) fn bought(case: &Case<'_>, label: &str) -> Ruling {
     let hash = &settled.stored.tx_hash;
     let offer = offer_in(case, case.challenge_of(payment)?)?;
     moved_exactly(settled, &offer.owed_by(case.payer()?))?;
-    let wrong = |what: String| Verdict::fail(format!("the payment settled in {hash}, but {what}"));
+    let wrong = |what: String| {
+        Verdict::fail(format!("the payment settled in {hash}, but {what}")).fixed_by(
+            "Return the facilitator's answer for this very payment in PAYMENT-RESPONSE, unchanged.",
+        )
+    };
     let receipt = receipt
         .ok_or_else(|| wrong("the response has no PAYMENT-RESPONSE".to_owned()))?
         .map_err(|problem| wrong(format!("PAYMENT-RESPONSE is {problem}")))?;
@@ -105,10 +113,12 @@ pub(super) fn bought(case: &Case<'_>, label: &str) -> Ruling {
     let verdict = match (failed_first, case.payments(label).len()) {
         (true, _) => Verdict::warn(detail)
             .and("settlement failed at first, and worked when the same payment was sent again"),
-        (false, 1) => Verdict::pass(detail),
-        (false, _) => {
-            Verdict::pass(detail).and("a shorter-lived payment before it was not accepted")
+        (false, 1) if sendings.len() > 1 => {
+            Verdict::pass(detail).and("it was turned away at first, and served when sent again")
         }
+        (false, 1) => Verdict::pass(detail),
+        (false, _) => Verdict::pass(detail)
+            .and("an earlier payment, on other terms or with a shorter life, was not accepted"),
     };
     Ok(verdict.referring_to(hash))
 }
@@ -120,7 +130,18 @@ fn not_served(case: &Case<'_>, payment: &Payment) -> Ruling {
         return charged_without_service(case, payment, settled);
     }
     let response = answer(exchange)?;
+    case.for_a_sound_request(exchange)?;
+    case.on_the_same_terms(payment, exchange)?;
     case.answered_before_expiry(payment, exchange)?;
+    if response.status >= 500 && !failed_at_settlement(&response.headers) {
+        case.new_in(2);
+        let detail = format!(
+            "the paid request got {} ({}), and the buyer was not charged; check your request, and the seller's log",
+            response.status,
+            explanation(response)
+        );
+        return Err(Verdict::error(ErrorKind::Unreachable, detail));
+    }
     if failed_at_settlement(&response.headers) {
         return Err(Verdict::error(
             ErrorKind::Unreachable,
@@ -139,7 +160,7 @@ fn not_served(case: &Case<'_>, payment: &Payment) -> Ruling {
     if behind_muxed(&offer.terms.pay_to).is_some() {
         verdict = verdict.and("the official SDK cannot verify a payment to a muxed payTo");
     }
-    Ok(verdict.versus("2xx", response.status))
+    Ok(verdict.versus("2xx", response.status).fixed_by("Find in the facilitator's log why it calls the payment invalid. The seller must send it the same requirements that the challenge names."))
 }
 
 fn charged_without_service(case: &Case<'_>, payment: &Payment, settled: &Settled<'_>) -> Ruling {
@@ -161,11 +182,20 @@ fn charged_without_service(case: &Case<'_>, payment: &Payment, settled: &Settled
         status = Some(response.status);
     }
     let status = status.ok_or_else(Verdict::unprobed)?;
+    case.no_answer_was_hidden(payment)?;
+    let last = case.sendings(payment).pop().ok_or_else(Verdict::unprobed)?;
+    if offer_in(case, case.challenge_of(payment)?).is_ok_and(|it| it.is_paid_first()) {
+        case.for_a_sound_request(last)
+            .map_err(|it| it.and(format!("the payment settled in {hash}")))?;
+    }
     let verdict = Verdict::fail(format!(
         "charged, not served: the {} payment of {} settled in {hash}, yet got {status}",
         payment.probe, payment.check
     ));
-    let verdict = verdict.versus("2xx", status);
+    let verdict = verdict
+        .versus("2xx", status)
+        .seen_in(last)
+        .fixed_by(SERVE_WHAT_SETTLED);
     Ok(if status == 402 {
         verdict.and("a 402 invites the buyer to pay again")
     } else {
@@ -278,7 +308,7 @@ pub(super) const SERVED: Check = Check {
     clause: "exact on Stellar, Protocol Flow step 15; x402 HTTP transport v2, Error Handling",
     level: Level::Required,
     summary: "Every payment of the run that settled earned a 2xx. settlement_pending with the right hash only warns.",
-    fix: "Wait for the outcome of settlement. If it is unknown, answer settlement_pending with the hash, never a plain 402.",
+    fix: SERVE_WHAT_SETTLED,
     cost: Cost::Shared,
     negative: false,
     needs: AFTER_PURCHASE,
@@ -292,7 +322,7 @@ fn served(case: &Case<'_>) -> Ruling {
     let nothing = || Verdict::skip(SkipKind::NotApplicable, "no payment settled");
     let each = case.record().payments.iter().map(|payment| {
         let settled = case.spender(payment)?.ok_or_else(nothing)?;
-        if case.sendings(payment).iter().any(|it| it.served()) {
+        if case.sendings(payment).iter().any(|it| it.delivered()) {
             return Ok(Verdict::pass("every payment that settled was served"));
         }
         charged_without_service(case, payment, settled)

@@ -5,6 +5,7 @@ use counterfoil_record::{ErrorKind, Exchange, SkipKind};
 use super::offer::{AFTER_PURCHASE, purchase, relays_outage};
 use super::{SUITES, probe};
 use crate::case::Case;
+use crate::goods::Delivered;
 use crate::id;
 use crate::rail::Fate;
 use crate::refusal::{Control, answer, response};
@@ -89,7 +90,8 @@ pub(super) const EXPIRED: Check = Check {
 fn expired(case: &Case<'_>) -> Ruling {
     purchase(case)?;
     let what = "an expired payment";
-    let (_, exchange) = case.not_taken(probe::EXPIRED, what, Exchange::served)?;
+    let (payment, exchange) = case.not_taken(probe::EXPIRED, what)?;
+    case.on_the_same_terms(payment, exchange)?;
     refusal(case, what, exchange)
 }
 
@@ -99,7 +101,7 @@ pub(super) const REJECTED: Check = Check {
     suites: SUITES,
     clause: "exact scheme, Payment Flow; x402 v2 §6.1",
     level: Level::Required,
-    summary: "A valid payment on a request that the service must refuse (--reject-header, --reject-body) is never settled.",
+    summary: "A valid payment on a request that the service must refuse (--reject-url, --reject-header, --reject-body) is never settled.",
     fix: "Run the handler first and settle only if it succeeds, or declare extra.paymentFlow as upfront.",
     cost: Cost::IfFaulty(1),
     negative: true,
@@ -114,15 +116,11 @@ fn rejected(case: &Case<'_>) -> Ruling {
     let skip = |reason: &str| Verdict::skip(SkipKind::NotApplicable, reason);
     if case.options().reject.is_none() {
         return Err(skip(
-            "name a request that the service must refuse, with --reject-header or --reject-body",
+            "name a request that the service must refuse, with --reject-url, --reject-header or --reject-body",
         ));
     }
     let (control, offer) = purchase(case)?;
-    if offer
-        .terms
-        .extra("paymentFlow")
-        .is_some_and(|flow| flow == "upfront" || flow == "escrow")
-    {
+    if offer.is_paid_first() {
         return Err(skip(
             "the seller declares that it takes payment before running the request",
         ));
@@ -140,7 +138,7 @@ fn rejected(case: &Case<'_>) -> Ruling {
     let payment = case.payment(probe::VALID)?;
     let sendings = case.sendings(payment);
     let exchange = *sendings.last().ok_or_else(Verdict::unprobed)?;
-    if sendings.iter().any(|it| it.served()) {
+    if sendings.iter().any(|it| it.delivered()) {
         return Ok(
             Verdict::fail("the request that must be refused was served").versus("a refusal", "2xx")
         );
@@ -240,7 +238,7 @@ pub(super) fn refusal(case: &Case<'_>, what: &str, exchange: &Exchange) -> Rulin
     let response = answer(exchange)?;
     if relays_outage(&response.headers) {
         let mut later = case.later_than(exchange);
-        let served = later.find(|it| it.payment.is_some() && it.served());
+        let served = later.find(|it| it.payment.is_some() && it.delivered());
         case.cite(served.ok_or_else(|| {
             let detail = format!(
                 "{what} got an internal error of the facilitator's, and no later payment was served, so it may have been down; X402-26 makes one"

@@ -7,10 +7,11 @@ use super::offer::{AFTER_PURCHASE, decode, failed_at_settlement, purchase};
 use super::refusals::refusal;
 use super::{SUITES, probe};
 use crate::case::Case;
+use crate::goods::Delivered;
 use crate::id;
 use crate::race::{Race, SERVICE};
 use crate::rail::Fate;
-use crate::refusal::{answer, response};
+use crate::refusal::{DISCARD_THE_BODY, answer, response};
 use crate::verdict::{Ruling, Verdict};
 use crate::{Check, Cost, Level};
 
@@ -59,13 +60,15 @@ fn replay(case: &Case<'_>) -> Ruling {
         let detail = "the replay kept the purchase's payment-identifier, under which it may get the stored response";
         return Err(Verdict::error(ErrorKind::Harness, detail));
     }
-    if let Some(status) = (replays.into_iter().find(|it| it.served())).and_then(Exchange::status) {
+    if let Some(served) = replays.into_iter().find(|it| case.served(it)) {
+        let status = case.how_served(served);
         return Ok(Verdict::fail(format!(
             "one payment was served twice: its replay got {status}"
         ))
         .versus("a refusal", status));
     }
     let verdict = refusal(case, "the replayed payment", exchange)?;
+    case.for_its_payment(exchange)?;
     case.answered_before_expiry(control.payment, exchange)?;
     Ok(verdict)
 }
@@ -105,7 +108,7 @@ fn idempotent(case: &Case<'_>) -> Ruling {
     let payment = case.payment(probe::VALID)?;
     let first = case.exchange(probe::VALID)?;
     let stored = answer(first)?;
-    if !first.served() {
+    if !first.delivered() {
         case.answered_before_expiry(payment, first)?;
         let reason = format!(
             "a valid payment with an identifier got {}, so there is nothing to repeat",
@@ -190,14 +193,18 @@ pub(super) const OVERDRAWN: Check = Check {
     suites: SUITES,
     clause: "exact on Stellar, Protocol Flow step 15; x402 HTTP transport v2, Error Handling",
     level: Level::Required,
-    summary: "An account holding one price sends two payments at once. Both verify and one can settle; no more are served than settle.",
+    summary: "An account that can afford one payment sends two at once. Both verify and one can settle; no more are served than settle.",
     fix: "Hold the response until settlement has succeeded, and answer 402 when it has not.",
     cost: Cost::Spends(1),
     negative: true,
     needs: AFTER_PURCHASE,
     since: 1,
     revised_in: &[2],
-    fixtures: &["x402-ignores-settle-failure", "x402-settles-in-background"],
+    fixtures: &[
+        "x402-ignores-settle-failure",
+        "x402-settles-in-background",
+        "x402-goods-in-402",
+    ],
     judge: overdrawn,
 };
 
@@ -206,14 +213,29 @@ fn overdrawn(case: &Case<'_>) -> Ruling {
         let reason = "the price is in XLM, of which an account cannot hold just one price";
         return Err(case.unsent("a payment that cannot settle", reason));
     }
+    case.if_sent(probe::OVERDRAWN[0], "a payment that cannot settle", || {
+        only_one_is_served(case)
+    })
+}
+
+fn only_one_is_served(case: &Case<'_>) -> Ruling {
     let (mut settlement_failed, mut verdicts) = (false, Vec::new());
     for label in probe::OVERDRAWN {
         let (payment, exchange) = (case.payment(label)?, case.exchange(label)?);
         verdicts.push(case.spender(payment).and_then(|settled| {
             match settled {
-                None if exchange.served() => {
-                    Ok(Verdict::fail("a payment that failed to settle was served")
-                        .versus("no more 2xx than transfers", "a 2xx with no transfer"))
+                None if case.served(exchange) => {
+                    let verdict = Verdict::fail(format!(
+                        "a payment that failed to settle was served ({})",
+                        case.how_served(exchange)
+                    ))
+                    .versus("no more served than settled", "the goods with no transfer")
+                    .seen_in(exchange);
+                    Ok(if exchange.delivered() {
+                        verdict
+                    } else {
+                        verdict.fixed_by(DISCARD_THE_BODY)
+                    })
                 }
                 None => answer(exchange)
                     .map(|_| Verdict::pass("the payment that could not settle was not served")),

@@ -1,7 +1,9 @@
 //! A run's result in the shape that Wasit's readers expect.
 
-use counterfoil_checks::{Cost, find};
-use counterfoil_record::{CheckResult, ErrorKind, Outcome, SkipKind, Status};
+use counterfoil_checks::{Cost, find, fix};
+use counterfoil_record::{
+    CheckResult, ErrorKind, Exchange, Outcome, Record, Response, SkipKind, Status,
+};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -75,6 +77,9 @@ pub(crate) struct Row {
     /// On FAIL or a warning: the command that explains the check.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) docs: Option<String>,
+    /// On FAIL or a warning: the request that shows it, and its answer, as the record holds them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) exchange: Option<Shown>,
     /// The transaction that a PASS read back from the chain.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) reference: Option<String>,
@@ -93,7 +98,11 @@ impl Report {
             narrowed: summary.narrowed.clone(),
             sandbox: record.run.sandbox,
             incomplete: record.run.incomplete,
-            results: record.checks.iter().map(Row::of).collect(),
+            results: record
+                .checks
+                .iter()
+                .map(|it| Row::explained(it, record))
+                .collect(),
             record: Some(path.to_string_lossy().into_owned()),
         }
     }
@@ -139,7 +148,79 @@ impl Report {
     }
 }
 
+/// A request and its answer, in a line each.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub(crate) struct Shown {
+    /// Its id in the record.
+    pub(crate) id: String,
+    /// The method and URL, and the payment that it carried.
+    pub(crate) request: String,
+    /// The status, and the start of the body if the record keeps that. It quotes the target.
+    pub(crate) answer: String,
+}
+
+impl Shown {
+    fn of(
+        Exchange {
+            id,
+            probe,
+            payment,
+            request,
+            response,
+            failure,
+            ..
+        }: &Exchange,
+    ) -> Self {
+        let carrying = payment
+            .as_ref()
+            .map_or(String::new(), |it| format!(", with payment {it}"));
+        let answer = match (response, failure) {
+            (
+                Some(Response {
+                    status,
+                    body: Some(body),
+                    ..
+                }),
+                _,
+            ) => format!("{status} {body:.200}"),
+            (
+                Some(Response {
+                    status,
+                    body_length,
+                    ..
+                }),
+                _,
+            ) => format!("{status} ({body_length} bytes, not recorded)"),
+            (None, failure) => format!(
+                "no answer: {}",
+                failure.as_ref().map_or("the run ended", |it| &it.detail)
+            ),
+        };
+        Self {
+            id: id.clone(),
+            request: format!("{} {} ({probe}{carrying})", request.method, request.url),
+            answer,
+        }
+    }
+}
+
 impl Row {
+    fn explained(result: &CheckResult, record: &Record) -> Self {
+        let row = Self::of(result);
+        match find(&result.id).filter(|_| row.fix.is_some()) {
+            Some(check) => Self {
+                fix: Some(fix(record, check).to_owned()),
+                exchange: result
+                    .evidence
+                    .iter()
+                    .find_map(|it| record.exchange(it))
+                    .map(Shown::of),
+                ..row
+            },
+            None => row,
+        }
+    }
+
     fn of(result: &CheckResult) -> Self {
         let check = find(&result.id);
         let destructive = check.is_some_and(|it| matches!(it.cost, Cost::Destructive(_)));
@@ -165,6 +246,7 @@ impl Row {
             fix: to_fix.map(|it| it.fix.to_owned()),
             docs: to_fix.map(|it| format!("counterfoil checks {}", it.id)),
             reference: result.reference.clone(),
+            exchange: None,
         }
     }
 }

@@ -167,6 +167,21 @@ impl Redactor {
         self.scrub(text, LAYERS)
     }
 
+    /// Rewrites the text in a run of base64, so that exactly the decoders that could read it still can.
+    #[doc(hidden)]
+    pub fn rewrite_encoded(run: &str, rewrite: impl Fn(&str) -> Option<String>) -> Option<String> {
+        let (style, bytes) = STYLES
+            .iter()
+            .find_map(|style| Some((style, style.decode(run).ok()?)))?;
+        let text = String::from_utf8_lossy(&bytes);
+        let rewritten = rewrite(&text)?;
+        Some(if rewritten == text {
+            run.to_owned()
+        } else {
+            encode_like(run, style, &rewritten)
+        })
+    }
+
     fn add(&mut self, source: &str, distinctive: bool) {
         if !self.secrets.iter().any(|it| it.pattern.as_str() == source) {
             let pattern = pattern(source);
@@ -265,9 +280,16 @@ impl Redactor {
 fn encode_like(original: &str, style: &GeneralPurpose, text: &str) -> String {
     let readers = |run: &str| STYLES.each_ref().map(|it| it.decode(run).is_ok());
     let fillers = ["", " ", "  ", "?????", "????? ", "?????  "];
+    // In JSON, a last member holds the filler, and no judged value changes.
+    let object = text.strip_suffix('}').filter(|it| it.starts_with("{\""));
+    let filled = |filler: &&str| match object {
+        Some(open) if filler.contains('?') => format!(r#"{open},"redacted":"{filler}"}}"#),
+        Some(_) => format!("{text}{filler}"),
+        None => text.replacen(REDACTED, &format!("{REDACTED}{filler}"), 1),
+    };
     fillers
         .iter()
-        .map(|filler| text.replacen(REDACTED, &format!("{REDACTED}{filler}"), 1))
+        .map(filled)
         .map(|filled| style.encode(filled))
         .find(|encoded| readers(encoded) == readers(original))
         .unwrap_or_else(|| style.encode(text))
@@ -293,7 +315,8 @@ fn spellings(c: char) -> String {
         .map(|it| format!("{BACKSLASH}+u{it:04x}"))
         .collect();
     let other = match c {
-        ' ' => r"|\+".to_owned(),
+        // In a query a plus is a space, so it may have been meant, and echoed, as either.
+        ' ' => format!("|{}", spellings('+')),
         '\n' | '\r' | '\t' => format!("|{BACKSLASH}+[nrt]"),
         _ => String::new(),
     };

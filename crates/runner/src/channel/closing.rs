@@ -11,7 +11,7 @@ use counterfoil_wire::stellar::Keypair;
 use stellar_xdr::{SorobanAuthorizationEntry, SorobanCredentials};
 use tokio::time::{Instant, sleep};
 
-use super::buyer::{Buyer, Order};
+use super::funder::{Funder, Order};
 use super::totals::two_vouchers;
 use crate::halt::{Halt, Step};
 use crate::session::{Identity, Probe};
@@ -22,65 +22,71 @@ use counterfoil_checks::id;
 const GRACE: Duration = Duration::from_secs(3);
 const WATCH_INTERVAL: Duration = Duration::from_millis(250);
 
-pub(super) async fn probe(buyer: &mut Buyer<'_>, opening: &ChannelState) {
-    let session = buyer.session;
+pub(super) async fn probe(funder: &mut Funder<'_>, opening: &ChannelState) {
+    let session = funder.session;
     session
-        .probe(id::MPP_55, stale_close(buyer, id::MPP_55))
+        .probe(id::MPP_55, stale_close(funder, id::MPP_55))
         .await;
-    session.probe(id::MPP_53, overdraw(buyer, id::MPP_53)).await;
-    session.probe(id::MPP_13, close(buyer, id::MPP_13)).await;
+    session
+        .probe(id::MPP_53, overdraw(funder, id::MPP_53))
+        .await;
+    session.probe(id::MPP_13, close(funder, id::MPP_13)).await;
     if session.awaits(id::MPP_57) {
-        let funder = session.payer().ok().map(Keypair::address);
-        session.record_reading(Probe::new(id::MPP_57, probe::FUNDER), &Identity(funder));
+        let address = session.payer().ok().map(Keypair::address);
+        session.record_reading(Probe::new(id::MPP_57, probe::FUNDER), &Identity(address));
     }
-    let abandoned = session.probe(id::MPP_57, abandon(buyer, id::MPP_57, opening));
+    let abandoned = session.probe(id::MPP_57, abandon(funder, id::MPP_57, opening));
     if abandoned.await.is_some() {
         session
-            .probe(id::MPP_56, after_close(buyer, id::MPP_56))
+            .probe(id::MPP_56, after_close(funder, id::MPP_56))
             .await;
     }
 }
 
-async fn stale_close(buyer: &mut Buyer<'_>, check: CheckId) -> Step {
-    let amount = two_vouchers(buyer, check).await?.order.amount;
-    let order = buyer.order(check, probe::STALE_CLOSE).await?;
-    buyer
+async fn stale_close(funder: &mut Funder<'_>, check: CheckId) -> Step {
+    let amount = two_vouchers(funder, check).await?.order.amount;
+    let order = funder.order(check, probe::STALE_CLOSE).await?;
+    funder
         .tempt(Order {
             action: Action::Close,
             amount,
             ..order
         })
         .await?;
-    if buyer
+    if funder
         .read_state(check)
         .await?
         .storage
         .close_ledger
         .is_none()
     {
-        buyer.buy(check, probe::AFTERWARDS).await?;
+        funder.buy(check, probe::AFTERWARDS).await?;
     }
     Ok(())
 }
 
-async fn overdraw(buyer: &mut Buyer<'_>, check: CheckId) -> Step {
-    buyer.buy(check, probe::CONTROL).await?;
-    let beyond = buyer.read_state(check).await?.deposited().saturating_add(1);
-    let order = buyer.order(check, probe::OVERDRAWN).await?;
-    buyer
+async fn overdraw(funder: &mut Funder<'_>, check: CheckId) -> Step {
+    funder.buy(check, probe::CONTROL).await?;
+    let beyond = funder
+        .read_state(check)
+        .await?
+        .deposited()
+        .saturating_add(1);
+    let order = funder.order(check, probe::OVERDRAWN).await?;
+    funder
         .tempt(Order {
             amount: order.amount.max(beyond),
             ..order
         })
         .await?;
-    buyer.read_state(check).await.map(drop)
+    funder.read_state(check).await.map(drop)
 }
 
-async fn close(buyer: &mut Buyer<'_>, check: CheckId) -> Step {
-    let session = buyer.session;
-    buyer.buy(check, probe::CONTROL).await?;
-    let order = buyer.order(check, probe::CLOSE).await?;
-    let (_, answer) = buyer
+async fn close(funder: &mut Funder<'_>, check: CheckId) -> Step {
+    let session = funder.session;
+    funder.buy(check, probe::CONTROL).await?;
+    let order = funder.order(check, probe::CLOSE).await?;
+    let (_, answer) = funder
         .pay(&Order {
             action: Action::Close,
             ..order
@@ -92,11 +98,11 @@ async fn close(buyer: &mut Buyer<'_>, check: CheckId) -> Step {
     let mut latest = session.follow().await?;
     let deadline = latest + PATIENCE_LEDGERS;
     loop {
-        let (storage, read_at) = session.rpc()?.channel_storage(&buyer.channel).await?;
+        let (storage, read_at) = session.rpc()?.channel_storage(&funder.channel).await?;
         if storage.close_ledger.is_some() || latest >= deadline {
             // The range must reach the state that was read, or the close could lie outside it.
             session.wait_for_ledger(read_at).await?;
-            return buyer.read_state(check).await.map(drop);
+            return funder.read_state(check).await.map(drop);
         }
         if session.is_instant() && Instant::now() < grace_ends {
             sleep(WATCH_INTERVAL).await;
@@ -108,18 +114,18 @@ async fn close(buyer: &mut Buyer<'_>, check: CheckId) -> Step {
 }
 
 /// Earns a voucher, starts a close as the funder, and waits until it takes effect.
-async fn abandon(buyer: &mut Buyer<'_>, check: CheckId, opening: &ChannelState) -> Step {
-    let (session, wait) = (buyer.session, opening.refund_waiting_period);
-    let earned = buyer.buy(check, probe::CONTROL).await?.order.amount;
+async fn abandon(funder: &mut Funder<'_>, check: CheckId, opening: &ChannelState) -> Step {
+    let (session, wait) = (funder.session, opening.refund_waiting_period);
+    let earned = funder.buy(check, probe::CONTROL).await?.order.amount;
 
     // The seller named this contract, so it is authorized for this call and nothing beneath it.
-    let (funder, start) = (session.payer()?, call(&buyer.channel, "close_start"));
+    let (key, start) = (session.payer()?, call(&funder.channel, "close_start"));
     let auth = SorobanAuthorizationEntry {
         credentials: SorobanCredentials::SourceAccount,
         root_invocation: invocation(start.clone()),
     };
-    let transaction = invoke_transaction(funder.muxed_account(), 1, start, vec![auth]);
-    let started = session.submit(funder, transaction).await?.ledger;
+    let transaction = invoke_transaction(key.muxed_account(), 1, start, vec![auth]);
+    let started = session.submit(key, transaction).await?.ledger;
 
     session.stage(&format!("waiting {wait} ledgers for the funder's close"));
     // A sandbox's ledgers can outrun any seller, so it gets the time that real ones would take.
@@ -127,7 +133,7 @@ async fn abandon(buyer: &mut Buyer<'_>, check: CheckId, opening: &ChannelState) 
         let ends = Instant::now() + Duration::from_secs(LEDGER_SECONDS.into()) * wait;
         let rpc = session.rpc()?;
         while Instant::now() < ends
-            && rpc.channel_amount(&buyer.channel, "withdrawn").await? < earned
+            && rpc.channel_amount(&funder.channel, "withdrawn").await? < earned
         {
             sleep(WATCH_INTERVAL).await;
         }
@@ -135,10 +141,10 @@ async fn abandon(buyer: &mut Buyer<'_>, check: CheckId, opening: &ChannelState) 
     session.wait_for_ledger(started + wait).await
 }
 
-async fn after_close(buyer: &mut Buyer<'_>, check: CheckId) -> Step {
-    buyer.read_state(check).await?;
-    let order = buyer.order(check, probe::AFTERWARDS).await?;
-    buyer.tempt(order).await
+async fn after_close(funder: &mut Funder<'_>, check: CheckId) -> Step {
+    funder.read_state(check).await?;
+    let order = funder.order(check, probe::AFTERWARDS).await?;
+    funder.tempt(order).await
 }
 
 impl From<ChannelError> for Halt {

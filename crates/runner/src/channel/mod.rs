@@ -3,8 +3,8 @@
 //! Every voucher builds on the total that the one before left, so the paying probes run one at a
 //! time. Those that can end the channel come last, the mildest first.
 
-mod buyer;
 mod closing;
+mod funder;
 mod totals;
 
 use counterfoil_checks::WHOLE_RUN;
@@ -16,8 +16,8 @@ use counterfoil_wire::mpp::Challenge;
 use crate::halt::{Halt, Step};
 use crate::mpp::{self, Challenges};
 use crate::session::{Identity, Probe, Session};
-use buyer::{Buyer, read_state};
 use counterfoil_checks::{CheckId, id};
+use funder::{Funder, read_state};
 
 /// The checks that sign vouchers, or that MPP-56 follows.
 const PAYING: [CheckId; 11] = [
@@ -43,20 +43,23 @@ pub(crate) async fn probe(session: &Session<'_>) {
             .ok()?;
         let state = session.probe(id::MPP_10, inspect(session, &terms)).await?;
         PAYING.into_iter().find(|check| session.awaits(*check))?;
-        let buyer = async {
+        let funder = async {
+            session
+                .config
+                .admit_terms(&state.token.to_string(), &state.recipient.to_string())?;
             session.admit(&state.token, terms.price).await?;
             session.open_range().await?;
-            Buyer::new(session, &challenges, terms.channel.clone(), &state)
+            Funder::new(session, &challenges, terms.channel.clone(), &state)
         };
-        let mut buyer = session.attempt(WHOLE_RUN, buyer.await)?;
+        let mut funder = session.attempt(WHOLE_RUN, funder.await)?;
         session.stage("sending vouchers");
-        totals::probe(&mut buyer).await;
-        Some((buyer, state))
+        totals::probe(&mut funder).await;
+        Some((funder, state))
     };
     // The free probes need a seller that still offers its channel, so they end before any close.
     let (paid, ()) = tokio::join!(purchases, mpp::free_probes(&challenges, &opening));
-    if let Some((mut buyer, state)) = paid {
-        closing::probe(&mut buyer, &state).await;
+    if let Some((mut funder, state)) = paid {
+        closing::probe(&mut funder, &state).await;
     }
 }
 

@@ -8,31 +8,30 @@
 //! 4. The other valid payments, while the bad ones expire.
 //! 5. A payment under the first challenge, once that has expired.
 
-mod buyer;
 mod challenges;
-mod delivery;
+mod protocol;
 mod push;
 mod refusals;
 mod repeats;
 mod sponsor;
 
-use counterfoil_checks::WHOLE_RUN;
 use counterfoil_checks::charge::{Flow, Offer};
-use counterfoil_wire::mpp::ChargeTerms;
-use counterfoil_wire::stellar::Keypair;
+use counterfoil_checks::mpp::time_left;
+use counterfoil_checks::{WHOLE_RUN, id};
+use counterfoil_wire::mpp::{ChargeTerms, last_ledger};
 
+use self::protocol::{Charge, DEFAULT_EXPIRY};
+use crate::buyer::{Buyer, Helpers, Quote};
+use crate::gate;
 use crate::halt::{Halt, Step};
-use crate::mpp::{self, Challenges};
+use crate::mpp::{self, Challenges, presenting};
 use crate::session::Session;
-use buyer::{Buyer, Quote};
-use counterfoil_checks::id;
-use delivery::Purchase;
 
 pub(crate) async fn probe(session: &Session<'_>) {
     let opening = mpp::opening(session).await;
     let challenges = Challenges::new(session, &opening);
     let preparation = async {
-        let quote = Quote::read(session, opening.clone()).ok();
+        let quote = Quote::read::<Charge>(session, opening.clone()).ok();
         let quote = quote.filter(|_| session.awaits(id::MPP_01))?;
         let helpers = session.attempt(WHOLE_RUN, prepare(session, &quote).await)?;
         Some((quote, helpers))
@@ -48,62 +47,93 @@ pub(crate) async fn probe(session: &Session<'_>) {
     {
         return;
     }
-    let mut buyer = Buyer::new(session, &challenges, &quote);
+    let (protocol, offer) = (
+        Charge {
+            challenges: &challenges,
+        },
+        &quote.offer,
+    );
+    let mut buyer = Buyer::new(session, protocol, offer, window(session, &quote), helpers);
+
     session.stage("paying");
-    let Some(first) = session.probe(id::MPP_01, first_purchase(&mut buyer)).await else {
+    let Some(first) = session
+        .probe(id::MPP_01, buyer.first_purchase(id::MPP_01))
+        .await
+    else {
         return;
     };
-    let buyer = &buyer;
+    session
+        .probe(
+            id::MPP_40,
+            gate::after_sale(session, id::MPP_40, &first.quote.answer.request),
+        )
+        .await;
+
     session.stage("sending bad payments");
     session
-        .probe(id::MPP_31, repeats::reused(buyer, &first))
+        .probe(id::MPP_31, repeats::reused(&buyer, &first))
         .await;
-    session.probe(id::MPP_26, challenges::altered(buyer)).await;
-    refusals::probe(buyer, &helpers).await;
     session
-        .probe(id::MPP_36, sponsor::probe(buyer, &first))
+        .probe(id::MPP_26, challenges::altered(&buyer, offer))
         .await;
+    refusals::probe(&buyer, offer.flow).await;
+    session
+        .probe(id::MPP_36, sponsor::probe(&mut buyer, &first))
+        .await;
+
     session.stage("repeating and racing payments");
-    push::probe(buyer, &first, &helpers.bystander).await;
+    push::probe(&buyer, &first).await;
     session.probe(id::MPP_29, buyer.buy(id::MPP_29)).await;
-    session.probe(id::MPP_32, repeats::raced(buyer)).await;
+    session.probe(id::MPP_32, repeats::raced(&buyer)).await;
     session
-        .probe(id::MPP_27, challenges::expired(buyer, &opening))
+        .probe(id::MPP_27, challenges::expired(&buyer, &opening))
         .await;
 }
 
 /// The advertised price and currency.
 pub(crate) async fn price(session: &Session<'_>) -> Step<Option<(i128, String)>> {
     let answer = session.fetch(mpp::unpaid(), session.request()).await;
-    let terms = Quote::read(session, answer)?.offer.terms;
+    let terms = Quote::read::<Charge>(session, answer)?.offer.terms;
+    session
+        .config
+        .admit_terms(&terms.currency.to_string(), &terms.recipient.to_string())?;
     Ok(Some((terms.amount, terms.currency.to_string())))
 }
 
-/// Each holds the reason it is missing, which stops only the probes that need it.
-struct Helpers {
-    /// Can receive the token, so that paying it is wrong in one way only.
-    bystander: Step<Keypair>,
-    /// Can hold the token, and is never sent any.
-    penniless: Step<Keypair>,
+/// How many ledgers a challenge lasts.
+fn window(session: &Session<'_>, Quote { answer, offer }: &Quote<Offer>) -> u32 {
+    let left = session.with_record(|record| {
+        Some(time_left(
+            record.exchange(&answer.id)?,
+            offer.challenge.expires_at()?,
+        ))
+    });
+    last_ledger(0, left.unwrap_or(DEFAULT_EXPIRY))
 }
 
-async fn prepare(session: &Session<'_>, quote: &Quote) -> Step<Helpers> {
-    let Offer { terms, flow, .. } = &quote.offer;
+async fn prepare(session: &Session<'_>, quote: &Quote<Offer>) -> Step<Helpers> {
+    let Offer {
+        challenge,
+        terms,
+        flow,
+    } = &quote.offer;
     let token = &terms.currency;
-    quote.has_room_for_a_credential()?;
+    presenting(&quote.answer, challenge, String::new())?;
+    session
+        .config
+        .admit_terms(&token.to_string(), &terms.recipient.to_string())?;
     session.admit(token, terms.amount).await?;
     session.require_funds(token, terms.amount).await?;
     require_payable(session, terms).await?;
-    let mut helpers = Helpers {
-        bystander: Err(Halt::Answered),
-        penniless: Err(Halt::Answered),
-    };
+
+    let helper = async |role| Step::Ok(session.prepare_helper(role, token, 0).await?.address());
+    let mut helpers = Helpers::default();
     let (pulls, pushes) = (*flow != Flow::Push, terms.details.push_type().is_some());
     if (pulls && session.plans(id::MPP_33)) || (pushes && session.plans(id::MPP_37)) {
-        helpers.bystander = session.prepare_helper("bystander", token, 0).await;
+        helpers.bystander = helper("bystander").await;
     }
     if pulls && session.plans(id::MPP_34) && token.to_string() != session.network().xlm() {
-        helpers.penniless = session.prepare_helper("penniless", token, 0).await;
+        helpers.poor = helper("penniless").await;
     }
     Ok(helpers)
 }
@@ -116,21 +146,4 @@ async fn require_payable(session: &Session<'_>, terms: &ChargeTerms) -> Step {
             terms.recipient, terms.currency
         ))
     })
-}
-
-/// Pays with a short lifetime. If that payment dies unserved, the seller may
-/// only be slow, so one more gets as long as the challenge allows.
-async fn first_purchase(buyer: &mut Buyer<'_>) -> Step<Purchase> {
-    let session = buyer.session;
-    let first = buyer.buy(id::MPP_01).await?;
-    if first.answer.served() || first.answer.result.is_err() {
-        return Ok(first);
-    }
-    match session.longer_lifetime(buyer.window, buyer.lifetime) {
-        Some(longer) if !session.resolve(&first.prepared.payment).await? => {
-            buyer.lifetime = longer;
-            buyer.buy(id::MPP_01).await
-        }
-        _ => Ok(first),
-    }
 }

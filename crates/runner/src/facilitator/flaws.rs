@@ -17,36 +17,36 @@ use stellar_xdr::{
     SorobanAuthorizationEntry, SorobanCredentials, Transaction, TransactionEnvelope, VecM,
 };
 
-use super::trader::{Prepared, Trader};
+use super::parties::{Parties, Prepared};
 use crate::halt::{Halt, Step};
+use crate::payer::tamper::{EXPIRED_BY, flip_entry_signature};
 use crate::session::{Draft, Identity, Probe};
-use crate::tamper::{EXPIRED_BY, flip_entry_signature};
 
 const OTHER_SCHEME: &str = "other";
 
 /// The payment with this flaw, or `None` if the asset cannot have it.
 /// `signer` is one of the facilitator's accounts, for the flaws that name one.
 pub(super) async fn build(
-    trader: &Trader<'_>,
+    parties: &Parties<'_>,
     flaw: Flaw,
     signer: Option<&AccountId>,
 ) -> Step<Option<Prepared>> {
     let probe = Probe::new(flaw.check(), flaw.label());
     let edited = async |edit: fn(&mut FacilitatorRequest)| {
-        let mut valid = trader.valid(probe).await?;
+        let mut valid = parties.valid(probe).await?;
         edit(&mut valid.message);
         Step::Ok(valid)
     };
     let paying = async |change: &(dyn Fn(&mut Transfer) + Sync)| {
-        let mut transfer = trader.transfer.clone();
+        let mut transfer = parties.transfer.clone();
         change(&mut transfer);
-        trader.sound(probe, &transfer).await
+        parties.sound(probe, &transfer).await
     };
     let priced_at = async |price: i128| {
-        let valid = trader.valid(probe).await?;
+        let valid = parties.valid(probe).await?;
         Step::Ok(valid.asking(|terms| terms.amount = price.to_string()))
     };
-    let (network, price) = (trader.session.network(), trader.transfer.amount);
+    let (network, price) = (parties.session.network(), parties.transfer.amount);
     let prepared = match flaw {
         Flaw::Version1 => {
             edited(|it| (it.x402_version, it.payment_payload.x402_version) = (1, 1)).await?
@@ -61,30 +61,30 @@ pub(super) async fn build(
             edited(|it| it.payment_payload.accepted.network = Network::Pubnet.to_string()).await?
         }
         // The transfer is changed where it can be: changed terms may be refused by a price or asset policy.
-        Flaw::OtherAsset if trader.terms.asset == network.usdc() => {
+        Flaw::OtherAsset if parties.terms.asset == network.usdc() => {
             paying(&|it| it.token = xlm(network)).await?
         }
         Flaw::OtherAsset => {
-            let valid = trader.valid(probe).await?;
+            let valid = parties.valid(probe).await?;
             valid.asking(|terms| terms.asset = network.usdc().to_owned())
         }
         Flaw::OtherRecipient => {
-            let bystander = trader.bystander.clone()?.sc_address();
+            let bystander = parties.bystander.clone()?.sc_address();
             paying(&|it| it.to = bystander.clone()).await?
         }
         Flaw::OneShort => paying(&|it| it.amount -= 1).await?,
-        Flaw::OneOver if trader.session.affords(price + 1) => paying(&|it| it.amount += 1).await?,
+        Flaw::OneOver if parties.session.affords(price + 1) => paying(&|it| it.amount += 1).await?,
         Flaw::OneOver => priced_at(price - 1).await?,
         Flaw::HighBitsShort => priced_at(price + (1 << 64)).await?,
         Flaw::Burn => {
-            let issuer = match classic_asset(trader).await? {
+            let issuer = match classic_asset(parties).await? {
                 Asset::Native => None,
                 Asset::CreditAlphanum4(asset) => Some(asset.issuer),
                 Asset::CreditAlphanum12(asset) => Some(asset.issuer),
             };
             let reading = Probe::new(probe.check, probe::ISSUER);
             let name = issuer.as_ref().map(ToString::to_string);
-            trader.session.record_reading(reading, &Identity(name));
+            parties.session.record_reading(reading, &Identity(name));
             let Some(issuer) = issuer.map(ScAddress::Account) else {
                 return Ok(None);
             };
@@ -97,25 +97,25 @@ pub(super) async fn build(
                 token: xlm(network),
                 from: ScAddress::Account(signer.ok_or(Halt::Answered)?.clone()),
                 amount: 1,
-                ..trader.transfer.clone()
+                ..parties.transfer.clone()
             };
-            let draft = trader.draft(probe, 0).await?;
+            let draft = parties.draft(probe, 0).await?;
             let unsigned = sponsored_transaction(theft.to_call(), vec![source_entry(&theft)]);
-            let priced = trader.session.priced_alike(unsigned, &draft)?;
-            trader
-                .wrap(probe, draft, &trader.envelope(priced))
+            let priced = parties.session.priced_alike(unsigned, &draft)?;
+            parties
+                .wrap(probe, draft, &parties.envelope(priced))
                 .asking(|terms| (terms.asset, terms.amount) = (network.xlm().into(), "1".into()))
         }
         _ => {
             let is_inert = matches!(flaw, Flaw::NoEntries | Flaw::Unsigned | Flaw::Expired);
-            let draft = trader
+            let draft = parties
                 .draft(probe, if is_inert { 0 } else { price })
                 .await?;
             let envelope = match flaw {
-                Flaw::ClassicPayment | Flaw::SourceCredentials => self_sent(trader, flaw).await?,
-                _ => trader.envelope(sponsored(trader, flaw, signer, &draft).await?),
+                Flaw::ClassicPayment | Flaw::SourceCredentials => self_sent(parties, flaw).await?,
+                _ => parties.envelope(sponsored(parties, flaw, signer, &draft).await?),
             };
-            trader.wrap(probe, draft, &envelope)
+            parties.wrap(probe, draft, &envelope)
         }
     };
     Ok(Some(prepared))
@@ -123,13 +123,13 @@ pub(super) async fn build(
 
 /// A transaction for the facilitator to rebuild, with a flaw in its shape or its entries.
 async fn sponsored(
-    trader: &Trader<'_>,
+    parties: &Parties<'_>,
     flaw: Flaw,
     signer: Option<&AccountId>,
     draft: &Draft,
 ) -> Step<Transaction> {
-    let (session, transfer, buyer) = (trader.session, &trader.transfer, trader.buyer);
-    let (network, expiry) = (session.network(), draft.ledger + trader.lifetime);
+    let (session, transfer, buyer) = (parties.session, &parties.transfer, parties.buyer);
+    let (network, expiry) = (session.network(), draft.ledger + parties.lifetime);
     let signed = |call: &InvokeContractArgs, expiry, network| {
         sign_entry(
             invocation(call.clone()),
@@ -162,7 +162,7 @@ async fn sponsored(
                 bump_to,
             })));
         }
-        Flaw::OtherHostFunction => function = deployment(trader),
+        Flaw::OtherHostFunction => function = deployment(parties),
         Flaw::NoEntries => {
             // Under another source, simulation prices a nonce of the longest life, above any fee ceiling.
             source = Some(buyer.muxed_account());
@@ -177,14 +177,14 @@ async fn sponsored(
         Flaw::OtherNetwork => entries[0] = signed(&call, expiry, Network::Pubnet),
         Flaw::SubInvocation => {
             let mut tree = transfer.invocation();
-            tree.sub_invocations = listed(vec![nothing(trader, &transfer.from).invocation()]);
-            entries[0] = draft.sign(buyer, tree, trader.lifetime);
+            tree.sub_invocations = listed(vec![nothing(parties, &transfer.from).invocation()]);
+            entries[0] = draft.sign(buyer, tree, parties.lifetime);
         }
         Flaw::Expired => {
             entries[0] = signed(&call, draft.ledger.saturating_sub(EXPIRED_BY), network);
         }
         Flaw::LongLived => {
-            let lifetime = trader.terms.window_ledgers() * 2 + 20;
+            let lifetime = parties.terms.window_ledgers() * 2 + 20;
             entries[0] = signed(&call, draft.ledger + lifetime, network);
         }
         Flaw::SignerAsSource => source = signer.map(muxed),
@@ -192,7 +192,7 @@ async fn sponsored(
         Flaw::SignerInEntry => {
             // The transfer never needs this entry, so no simulation checks its signature.
             let address = ScAddress::Account(signer.ok_or(Halt::Answered)?.clone());
-            let (call, nonce) = (nothing(trader, &address), draft.nonce.wrapping_add(1));
+            let (call, nonce) = (nothing(parties, &address), draft.nonce.wrapping_add(1));
             let mut extra = sign_entry(call.invocation(), buyer, nonce, expiry, network);
             let credentials = address_credentials_mut(&mut extra);
             credentials.expect("it was just signed").address = address;
@@ -202,13 +202,13 @@ async fn sponsored(
             // Every account holds some XLM, so there the payer is one that was never created.
             let pauper = match transfer.token == xlm(network) {
                 true => buyer.derive("never-created"),
-                false => trader.bystander.clone()?,
+                false => parties.bystander.clone()?,
             };
             let unfunded = Transfer {
                 from: pauper.sc_address(),
                 ..transfer.clone()
             };
-            entries[0] = draft.sign(&pauper, unfunded.invocation(), trader.lifetime);
+            entries[0] = draft.sign(&pauper, unfunded.invocation(), parties.lifetime);
             function = HostFunction::InvokeContract(unfunded.to_call());
         }
         _ => {}
@@ -234,8 +234,8 @@ async fn sponsored(
 
 /// A payment that the buyer signs whole, as its source: one that the chain would take as it is.
 /// It has no nonce, so the run ends it by using up its sequence number.
-async fn self_sent(trader: &Trader<'_>, flaw: Flaw) -> Step<TransactionEnvelope> {
-    let (session, transfer, buyer) = (trader.session, &trader.transfer, trader.buyer);
+async fn self_sent(parties: &Parties<'_>, flaw: Flaw) -> Step<TransactionEnvelope> {
+    let (session, transfer, buyer) = (parties.session, &parties.transfer, parties.buyer);
     let account = session.rpc()?.account(&buyer.address()).await?;
     let account = account.ok_or_else(|| Halt::setup("the payer's account has gone"))?;
     let sent = |operation| {
@@ -246,11 +246,11 @@ async fn self_sent(trader: &Trader<'_>, flaw: Flaw) -> Step<TransactionEnvelope>
         )
     };
     let unsigned = if flaw == Flaw::ClassicPayment {
-        let asset = classic_asset(trader).await?;
+        let asset = classic_asset(parties).await?;
         // A token with no classic form is stood in for by 1 stroop, which no cap need count.
         let stands_in = asset == Asset::Native && transfer.token != xlm(session.network());
         sent(operation(OperationBody::Payment(PaymentOp {
-            destination: trader.payee.muxed_account(),
+            destination: parties.payee.muxed_account(),
             asset,
             amount: if stands_in { 1 } else { transfer.amount as i64 },
         })))
@@ -260,15 +260,18 @@ async fn self_sent(trader: &Trader<'_>, flaw: Flaw) -> Step<TransactionEnvelope>
         session.priced(sent(operation)).await?
     };
     Ok(sign_envelope(
-        trader.envelope(unsigned),
+        parties.envelope(unsigned),
         buyer,
         session.network(),
     ))
 }
 
 /// The asset behind the token, or XLM if it has none.
-async fn classic_asset(trader: &Trader<'_>) -> Step<Asset> {
-    let line = trader.session.classic_asset(&trader.transfer.token).await?;
+async fn classic_asset(parties: &Parties<'_>) -> Step<Asset> {
+    let line = parties
+        .session
+        .classic_asset(&parties.transfer.token)
+        .await?;
     Ok(match line {
         Some(ChangeTrustAsset::CreditAlphanum4(asset)) => Asset::CreditAlphanum4(asset),
         Some(ChangeTrustAsset::CreditAlphanum12(asset)) => Asset::CreditAlphanum12(asset),
@@ -277,10 +280,10 @@ async fn classic_asset(trader: &Trader<'_>) -> Step<Asset> {
 }
 
 /// Deploys the contract of an asset that nobody holds: harmless, and it needs no authorization.
-fn deployment(trader: &Trader<'_>) -> HostFunction {
+fn deployment(parties: &Parties<'_>) -> HostFunction {
     let asset = Asset::CreditAlphanum4(AlphaNum4 {
         asset_code: AssetCode4(*b"NONE"),
-        issuer: trader.buyer.derive("never-created").account_id(),
+        issuer: parties.buyer.derive("never-created").account_id(),
     });
     HostFunction::CreateContract(CreateContractArgs {
         contract_id_preimage: ContractIdPreimage::Asset(asset),
@@ -289,9 +292,9 @@ fn deployment(trader: &Trader<'_>) -> HostFunction {
 }
 
 /// A transfer of nothing from an account to itself.
-fn nothing(trader: &Trader<'_>, account: &ScAddress) -> Transfer {
+fn nothing(parties: &Parties<'_>, account: &ScAddress) -> Transfer {
     Transfer {
-        token: trader.transfer.token.clone(),
+        token: parties.transfer.token.clone(),
         from: account.clone(),
         to: account.clone(),
         amount: 0,

@@ -6,8 +6,8 @@
 //! 4. `/settle`, one payment at a time, while the others expire.
 
 mod flaws;
+mod parties;
 mod settle;
-mod trader;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
@@ -24,7 +24,7 @@ use url::Url;
 use crate::halt::{Halt, Step};
 use crate::session::{Outgoing, Probe, Session};
 use counterfoil_checks::id;
-use trader::{Trader, recorded};
+use parties::{Parties, recorded};
 
 /// 0.01 of a token with the usual decimals.
 const DEFAULT_PRICE: i128 = 10i128.pow(DECIMALS - 2);
@@ -50,16 +50,16 @@ pub(crate) async fn probe(session: &Session<'_>) {
     if !session.awaits(id::FAC_02) {
         return;
     }
-    let trader = Trader::prepare(session, opening, &listing).await;
-    let Some(mut trader) = session.attempt(WHOLE_RUN, trader) else {
+    let parties = Parties::prepare(session, opening, &listing).await;
+    let Some(mut parties) = session.attempt(WHOLE_RUN, parties) else {
         return;
     };
     session.stage("verifying a valid payment");
-    session.probe(id::FAC_02, verify_twice(&trader)).await;
+    session.probe(id::FAC_02, verify_twice(&parties)).await;
     session.stage("verifying bad payments");
-    let answering = verify_flawed(&mut trader, &listing).await;
+    let answering = verify_flawed(&mut parties, &listing).await;
     if session.attempt(WHOLE_RUN, answering).is_some() {
-        settle::probe(&mut trader).await;
+        settle::probe(&mut parties).await;
     }
 }
 
@@ -89,16 +89,16 @@ async fn junk(session: &Session<'_>, listing: &Listing) -> Step {
     Ok(())
 }
 
-async fn verify_twice(trader: &Trader<'_>) -> Step {
-    let valid = trader.valid(Probe::new(id::FAC_02, probe::VALID)).await?;
+async fn verify_twice(parties: &Parties<'_>) -> Step {
+    let valid = parties.valid(Probe::new(id::FAC_02, probe::VALID)).await?;
     let (mut decisions, mut errors) = (0, 0);
     while decisions < 2 && errors < MAX_INTERNAL_ERRORS {
-        let answer = trader.offer(Endpoint::Verify, &valid).await?;
+        let answer = parties.offer(Endpoint::Verify, &valid).await?;
         // After a silence, asking again would only double the wait.
         answer.response()?;
-        if recorded(trader.session, &answer, may_be_outage) {
+        if recorded(parties.session, &answer, may_be_outage) {
             errors += 1;
-            trader.session.pause().await;
+            parties.session.pause().await;
         } else {
             decisions += 1;
         }
@@ -106,8 +106,8 @@ async fn verify_twice(trader: &Trader<'_>) -> Step {
     Ok(())
 }
 
-async fn verify_flawed(trader: &mut Trader<'_>, listing: &Listing) -> Step {
-    let session = trader.session;
+async fn verify_flawed(parties: &mut Parties<'_>, listing: &Listing) -> Step {
+    let session = parties.session;
     let mut wanted = Vec::new();
     for flaw in Flaw::ALL.iter().filter(|it| session.awaits(it.check())) {
         match flaw.names_signer() {
@@ -119,17 +119,19 @@ async fn verify_flawed(trader: &mut Trader<'_>, listing: &Listing) -> Step {
     // Only as many are signed as can be sent at once, so that none expires in a queue.
     for batch in wanted.chunks(session.config.jobs) {
         let built = batch.iter().map(async |(flaw, signer)| {
-            let built = flaws::build(trader, *flaw, *signer).await;
+            let built = flaws::build(parties, *flaw, *signer).await;
             session.attempt(flaw.check(), built).flatten()
         });
         let built: Vec<_> = join_all(built).await.into_iter().flatten().collect();
-        let answers = join_all(built.iter().map(|it| trader.offer(Endpoint::Verify, it))).await;
+        let answers = join_all(built.iter().map(|it| parties.offer(Endpoint::Verify, it))).await;
         for (bad, answer) in built.iter().zip(answers) {
             let Some(answer) = session.attempt(bad.probe.check, answer) else {
                 continue;
             };
             silences += usize::from(matches!(answer.result, Err(FailureKind::Timeout)));
-            let step = trader.rule_out_outage(Endpoint::Verify, bad, &answer).await;
+            let step = parties
+                .rule_out_outage(Endpoint::Verify, bad, &answer)
+                .await;
             session.attempt(bad.probe.check, step);
         }
         if silences >= MAX_SILENCES {

@@ -1,4 +1,4 @@
-//! MPP-24 and -25, which need no key. The other free checks are judged on the opening alone.
+//! MPP-24, -25, -39 and -41, which need no key. The other free checks are judged on the opening alone.
 
 use std::time::Duration;
 
@@ -11,14 +11,24 @@ use serde_json::json;
 use tokio::time::sleep;
 
 use super::{Challenges, chosen_in, presenting};
+use crate::gate;
 use crate::halt::Step;
 use crate::session::{Answer, Probe, Session};
 use counterfoil_checks::id;
 
-/// Makes the probes of MPP-24 and MPP-25.
+/// Makes the probes that need no key.
 pub(crate) async fn probe(challenges: &Challenges<'_>, opening: &Answer) {
     let session = challenges.session;
+    let challenge = chosen_in(session, opening).unwrap_or_default();
     tokio::join!(
+        session.probe(
+            id::MPP_39,
+            gate::variants(session, id::MPP_39, &opening.request)
+        ),
+        session.probe(
+            id::MPP_41,
+            gate::as_a_stock_client(session, id::MPP_41, opening, challenge.credential_header())
+        ),
         session.probe(id::MPP_24, unique(session, opening)),
         session.probe(id::MPP_25, malformed(challenges, opening)),
     );

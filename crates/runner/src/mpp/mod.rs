@@ -44,7 +44,10 @@ impl<'a> Challenges<'a> {
     pub(crate) async fn fresh(&self, check: CheckId) -> Step<(Answer, Challenge)> {
         let mut fetches = 1;
         loop {
-            let answer = self.session.challenge(check, self.request.clone()).await?;
+            let answer = self
+                .session
+                .challenge(check, self.session.again(&self.request))
+                .await?;
             let challenge = chosen_in(self.session, &answer)?;
             if self.taken.lock().await.insert(challenge.id.clone()) || fetches == FETCHES {
                 return Ok((answer, challenge));

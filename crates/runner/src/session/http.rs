@@ -2,20 +2,22 @@
 
 use std::time::Duration;
 
-use counterfoil_checks::{BETWEEN_CRASHES, CHALLENGE};
+use counterfoil_checks::{BETWEEN_CRASHES, CHALLENGE, delivers, honours_old_quotes};
 use counterfoil_record::{Exchange, FailureKind, Headers, RequestShape, Response};
+use counterfoil_wire::stellar::random_bytes;
 use futures::future::join_all;
 use tokio::time::{Instant, sleep};
 use url::Url;
 
+use super::pace::Wait;
 use super::{Probe, Session, Signed, now};
 use crate::halt::{Halt, Step};
 use counterfoil_checks::CheckId;
 
 const MAX_REDIRECTS: usize = 5;
 const TRIES: u32 = 3;
-/// A rate limit asks for patience, so it gets more tries.
-const RATE_LIMITED_TRIES: u32 = 6;
+/// What the tester writes where each purchase needs a value of its own, and the same in a URL's path.
+pub(super) const UNIQUE: [&str; 2] = ["{{unique}}", "%7B%7Bunique%7D%7D"];
 const RACE_WIDTH: usize = 5;
 
 /// A request as it goes on the wire, secrets included.
@@ -33,6 +35,8 @@ pub(crate) struct Answer {
     pub(crate) id: String,
     pub(crate) request: Outgoing,
     pub(crate) result: Result<Response, FailureKind>,
+    /// Whether a rate limit delayed it.
+    pub(crate) was_held_back: bool,
 }
 
 impl Outgoing {
@@ -53,6 +57,26 @@ impl Outgoing {
         }
     }
 
+    /// The request with one new value wherever it has [`UNIQUE`]. `None` if it has none.
+    fn varied(&self) -> Option<Self> {
+        let value = hex::encode(random_bytes::<12>());
+        let fill = |text: &str| text.replace(UNIQUE[0], &value).replace(UNIQUE[1], &value);
+        let varied = Self {
+            method: self.method.clone(),
+            url: fill(self.url.as_str()).parse().ok()?,
+            headers: Headers(
+                self.headers
+                    .0
+                    .iter()
+                    .map(|(name, it)| (name.clone(), fill(it)))
+                    .collect(),
+            ),
+            body: self.body.as_deref().map(fill),
+        };
+        ((&varied.url, &varied.headers, &varied.body) != (&self.url, &self.headers, &self.body))
+            .then_some(varied)
+    }
+
     pub(crate) fn with_header(&self, name: &str, value: impl Into<String>) -> Self {
         let mut request = self.clone();
         request.headers.set(name, value);
@@ -66,7 +90,7 @@ impl Answer {
     }
 
     pub(crate) fn served(&self) -> bool {
-        matches!(self.status(), Some(200..=299))
+        self.result.as_ref().is_ok_and(delivers)
     }
 
     /// The response, or a halt that the judge can explain from the record.
@@ -105,6 +129,54 @@ impl Answer {
 impl Session<'_> {
     /// The configured request, unpaid.
     pub(crate) fn request(&self) -> Outgoing {
+        let template = self.template();
+        template.varied().unwrap_or(template)
+    }
+
+    /// An unpaid request that was sent before, with a new value for each `{{unique}}`.
+    pub(crate) fn again(&self, request: &Outgoing) -> Outgoing {
+        match self.template().varied() {
+            // It may have been redirected.
+            Some(varied) if varied.url == self.target => Outgoing {
+                url: request.url.clone(),
+                ..varied
+            },
+            Some(varied) => varied,
+            None => request.clone(),
+        }
+    }
+
+    /// The request that the service must refuse, which goes to `url` unless it has its own.
+    pub(crate) fn rejected_request(&self, url: &Url) -> Step<Outgoing> {
+        let shape = self.config.options.reject.clone().ok_or(Halt::Answered)?;
+        let own = self
+            .config
+            .reject_url
+            .as_deref()
+            .and_then(|it| it.parse().ok());
+        let request = Outgoing::new(own.as_ref().unwrap_or(url), shape);
+        Ok(request.varied().unwrap_or(request))
+    }
+
+    /// Whether the seller gives other terms with every quote, and yet took a payment.
+    pub(crate) fn honours_old_quotes(&self) -> bool {
+        self.with_record(honours_old_quotes)
+    }
+
+    /// Runs probes that each ask for terms and pay them. They take turns if their payments could
+    /// expire in the queue, or if one's quote would outdate another's.
+    pub(crate) async fn together<F: Future>(&self, probes: Vec<F>) -> Vec<F::Output> {
+        if !self.pace.is_slow() && !self.honours_old_quotes() {
+            return join_all(probes).await;
+        }
+        let mut outcomes = Vec::new();
+        for probe in probes {
+            outcomes.push(probe.await);
+        }
+        outcomes
+    }
+
+    fn template(&self) -> Outgoing {
         Outgoing::new(
             &self.target,
             self.config.options.request.clone().unwrap_or_default(),
@@ -117,7 +189,11 @@ impl Session<'_> {
         loop {
             let answer = self.ask(probe, request.clone()).await;
             match answer.redirect() {
-                Some(next) if hops < MAX_REDIRECTS => request.url = next,
+                Some(next)
+                    if hops < MAX_REDIRECTS && !self.state().recorder.was_paid_for(&next) =>
+                {
+                    request.url = next
+                }
                 _ => return answer,
             }
             hops += 1;
@@ -202,7 +278,7 @@ impl Session<'_> {
         let _all = self.transport.enter(self.config.jobs).await;
         let sends = entries
             .into_iter()
-            .map(|(probe, request, payment)| self.exchange(probe, request, Some(payment)));
+            .map(|(probe, request, payment)| self.paced(probe, request, Some(payment)));
         Ok(join_all(sends).await)
     }
 
@@ -216,26 +292,43 @@ impl Session<'_> {
         let mut tries = 1;
         loop {
             let slot = self.transport.enter(1).await;
-            let answer = self.exchange(probe, request.clone(), payment).await;
+            let answer = self.paced(probe, request.clone(), payment).await;
             drop(slot);
-            match answer.status() {
-                Some(429) if tries < RATE_LIMITED_TRIES && self.transport.is_worth_waiting() => {}
-                _ if tries < TRIES && again(&answer) => {
-                    sleep(Duration::from_millis(100) * tries).await
-                }
-                _ => return answer,
+            if tries == TRIES || !again(&answer) {
+                return answer;
             }
+            sleep(Duration::from_millis(100) * tries).await;
             tries += 1;
         }
     }
 
-    async fn exchange(&self, probe: Probe, request: Outgoing, payment: Option<&Signed>) -> Answer {
-        let index = self.state().recorder.request(probe, &request, payment);
+    /// Sends a request in its turn, and again for as long as a rate limit holds it back.
+    async fn paced(&self, probe: Probe, request: Outgoing, payment: Option<&Signed>) -> Answer {
         let limit = self
             .config
             .timeout
             .saturating_mul(if payment.is_some() { 3 } else { 1 });
-        let result = self.transport.perform(&request, limit).await;
+        let mut wait = Wait::default();
+        let (index, result) = loop {
+            let sent = self.pace.turn().await;
+            let index = self.state().recorder.request(probe, &request, payment);
+            let result = self.transport.perform(&request, limit).await;
+            self.state().recorder.answer(index, &request, &result);
+            let is_limited = result.as_ref().is_ok_and(|it| {
+                self.pace.holds_back(
+                    &mut wait,
+                    sent,
+                    &it.response,
+                    it.retry_after,
+                    payment.is_some(),
+                )
+            });
+            if !is_limited {
+                break (index, result);
+            }
+            self.state().recorder.held_back(index);
+            self.stage("slowing down for the target's rate limit");
+        };
         let answered_at = now();
         let answered_ledger = match payment {
             Some(_) => self.newest_ledger().await.ok(),
@@ -247,12 +340,12 @@ impl Session<'_> {
         if payment.is_some() {
             state.paid_answers.push((index, answered_at));
         }
-        state.recorder.answer(index, &result);
         *state.recorder.answered_ledger(index) = answered_ledger;
         Answer {
             id: state.recorder.record().exchanges[index].id.clone(),
             request,
-            result: result.map_err(|failure| failure.kind),
+            result: result.map(|it| it.response).map_err(|failure| failure.kind),
+            was_held_back: wait.has_begun(),
         }
     }
 }

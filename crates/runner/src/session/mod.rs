@@ -10,6 +10,7 @@
 mod accounts;
 mod chain;
 mod http;
+mod pace;
 mod payments;
 mod recorder;
 mod resolution;
@@ -59,6 +60,7 @@ pub(crate) struct Session<'a> {
     observer: &'a dyn Observer,
 
     transport: transport::Transport,
+    pace: pace::Pace,
     chain: OnceLock<chain::Chain>,
     state: Mutex<State>,
 }
@@ -115,6 +117,7 @@ impl<'a> Session<'a> {
         };
         Ok(Self {
             transport: transport::Transport::new(&config, &target)?,
+            pace: pace::Pace::new(&config),
             config,
             target,
             observer,
@@ -185,9 +188,9 @@ impl<'a> Session<'a> {
         payer.ok_or_else(|| Halt::configuration("there is no account key to sign with"))
     }
 
-    /// The run's Stellar network. On any other, the chain is never reached.
+    /// The run's Stellar network. Any other reads as pubnet, on which nothing is ever signed.
     pub(crate) fn network(&self) -> Network {
-        self.config.network.parse().unwrap_or(Network::Testnet)
+        self.config.network.parse().unwrap_or(Network::Pubnet)
     }
 
     /// Checks the whole plan at this price against the spend cap, before anything is signed.
@@ -209,6 +212,7 @@ impl<'a> Session<'a> {
         });
         Forecast {
             plan: self.with_record(plan),
+            requests: self.with_record(crate::forecast::requests),
             worst_case_prices: if self.config.options.read_only {
                 0
             } else {

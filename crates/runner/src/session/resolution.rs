@@ -165,13 +165,12 @@ impl Session<'_> {
         Ok(())
     }
 
-    fn key_of(&self, address: &ScAddress) -> Step<Keypair> {
+    /// The key of the payer, or of one of its helpers.
+    pub(crate) fn key_of(&self, address: &ScAddress) -> Step<Keypair> {
         let state = self.state();
         let mut keys = self.config.keys.payer.iter().chain(&state.helpers);
         let key = keys.find(|key| key.sc_address() == *address).cloned();
-        key.ok_or_else(|| {
-            Halt::harness("a long-lived payment names an account that is not the tester's")
-        })
+        key.ok_or_else(|| Halt::harness("a payment names an account that is not the tester's"))
     }
 }
 

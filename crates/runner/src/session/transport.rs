@@ -1,13 +1,14 @@
-//! One request on the wire, bounded in time and size, and paced by `--jobs` and rate limits.
+//! One request on the wire, bounded in time and size.
 
 use std::time::Duration;
 
+use counterfoil_checks::Sought;
 use counterfoil_network::http::{client_for, retry_after, root_cause};
 use counterfoil_record::{Failure, FailureKind, Headers, Response};
 use reqwest::header::{HeaderMap, HeaderName};
 use sha2::{Digest as _, Sha256};
 use tokio::sync::Semaphore;
-use tokio::time::{Instant, sleep_until, timeout, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 use url::Url;
 
 use super::Outgoing;
@@ -18,13 +19,26 @@ const MAX_KEPT_BODY_BYTES: usize = 32 << 10;
 const MAX_READ_BODY_BYTES: usize = 8 << 20;
 /// Verdicts rest on the status and headers, so a slow body is not waited for.
 const BODY_TIME: Duration = Duration::from_secs(3);
-const MAX_RETRY_AFTER: Duration = Duration::from_secs(30);
+/// The headers that hold one message in base64, which a proxy may join with a comma if they repeat.
+const SINGLE: [&str; 4] = [
+    "payment-required",
+    "x-payment",
+    "payment-response",
+    "payment-receipt",
+];
+
+/// An answer, and what is known of it that a record's `Response` has no place for.
+pub(super) struct Received {
+    pub(super) response: Response,
+    pub(super) retry_after: Option<Duration>,
+    /// Whether its body holds the text of `--expect-body`, if that was given.
+    pub(super) sought: Option<Sought>,
+}
 
 pub(super) struct Transport {
     client: reqwest::Client,
     slots: Semaphore,
-    /// A 429 holds back every request, not just the one that got it.
-    quiet_until: std::sync::Mutex<Instant>,
+    expected: Option<String>,
 }
 
 impl Transport {
@@ -39,34 +53,19 @@ impl Transport {
                 InvalidConfig(format!("cannot set up HTTPS: {}", root_cause(error)))
             })?,
             slots: Semaphore::new(config.jobs),
-            quiet_until: Instant::now().into(),
+            expected: config.expect_body.clone(),
         })
     }
 
     pub(super) async fn enter(&self, slots: usize) -> impl Sized {
-        let permit = self.slots.acquire_many(slots as u32).await;
-        if self.is_worth_waiting() {
-            let until = *self.quiet_until();
-            sleep_until(until).await;
-        }
-        permit
-    }
-
-    pub(super) fn is_worth_waiting(&self) -> bool {
-        *self.quiet_until() <= Instant::now() + MAX_RETRY_AFTER
-    }
-
-    fn quiet_until(&self) -> std::sync::MutexGuard<'_, Instant> {
-        self.quiet_until
-            .lock()
-            .unwrap_or_else(std::sync::PoisonError::into_inner)
+        self.slots.acquire_many(slots as u32).await
     }
 
     pub(super) async fn perform(
         &self,
         request: &Outgoing,
         limit: Duration,
-    ) -> Result<Response, Failure> {
+    ) -> Result<Received, Failure> {
         let failure = |kind, detail: String| Failure { kind, detail };
         let method = request.method.parse().unwrap_or_default();
         let mut headers = HeaderMap::new();
@@ -94,16 +93,12 @@ impl Transport {
                 true => failure(FailureKind::Connect, root_cause(error)),
                 false => failure(FailureKind::Dropped, root_cause(error)),
             })?;
-        if response.status() == 429 {
-            let wait = retry_after(&response).unwrap_or(Duration::from_secs(1));
-            let mut until = self.quiet_until();
-            *until = until.max(Instant::now() + wait.min(MAX_RETRY_AFTER * 100));
-        }
+
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         let headers: Vec<_> = response
             .headers()
             .iter()
-            .map(|(name, value)| (name.to_string(), text(value.as_bytes())))
+            .flat_map(|(name, value)| unfolded(name.as_str(), &text(value.as_bytes())))
             .collect();
         if headers
             .iter()
@@ -117,34 +112,57 @@ impl Transport {
             );
             return Err(failure(FailureKind::Dropped, detail));
         }
-        Ok(read_body(response, Headers(headers)).await)
+        Ok(read_body(response, Headers(headers), self.expected.as_deref(), limit).await)
     }
 }
 
-async fn read_body(mut response: reqwest::Response, headers: Headers) -> Response {
-    let (mut digest, mut kept, mut length) = (Sha256::new(), Vec::new(), 0);
-    let deadline = Instant::now() + BODY_TIME;
-    let truncated = loop {
+fn unfolded(name: &str, value: &str) -> Vec<(String, String)> {
+    let is_base64 = |it: char| it.is_ascii_alphanumeric() || "+/=-_, ".contains(it);
+    let is_list = SINGLE.contains(&name) && value.chars().all(is_base64);
+    let values = value.split(|it| is_list && it == ',');
+    values
+        .map(|it| (name.to_owned(), it.trim().to_owned()))
+        .collect()
+}
+
+async fn read_body(
+    mut response: reqwest::Response,
+    headers: Headers,
+    expected: Option<&str>,
+    limit: Duration,
+) -> Received {
+    let mut bytes = Vec::new();
+    let deadline = Instant::now() + expected.map_or(BODY_TIME, |_| limit);
+    let holds =
+        |bytes: &[u8], text: &str| bytes.windows(text.len()).any(|it| it == text.as_bytes());
+    let mut found = false;
+    let end = loop {
         match timeout_at(deadline, response.chunk()).await {
-            Ok(Ok(None)) => break false,
-            Ok(Ok(Some(chunk))) if length < MAX_READ_BODY_BYTES => {
-                digest.update(&chunk);
-                length += chunk.len();
-                if length <= MAX_KEPT_BODY_BYTES {
-                    kept.extend_from_slice(&chunk);
-                }
+            Ok(Ok(None)) => break Sought::Missing,
+            Ok(Ok(Some(chunk))) if bytes.len() < MAX_READ_BODY_BYTES => {
+                let searched = bytes.len();
+                bytes.extend_from_slice(&chunk);
+                found = found
+                    || expected
+                        .is_some_and(|it| holds(&bytes[searched.saturating_sub(it.len())..], it));
             }
-            _ => break true,
+            Ok(Err(_)) => break Sought::BrokeOff,
+            _ => break Sought::Unread,
         }
     };
-    Response {
-        status: response.status().as_u16(),
-        headers,
-        body_sha256: hex::encode(digest.finalize()),
-        body_length: length as u32,
-        body: String::from_utf8(kept)
-            .ok()
-            .filter(|text| text.len() == length && !truncated),
-        truncated,
+    let truncated = end != Sought::Missing;
+    Received {
+        retry_after: retry_after(&response),
+        sought: expected.map(|_| if found { Sought::Found } else { end }),
+        response: Response {
+            status: response.status().as_u16(),
+            headers,
+            body_sha256: hex::encode(Sha256::digest(&bytes)),
+            body_length: bytes.len() as u32,
+            body: Some(bytes)
+                .filter(|it| it.len() <= MAX_KEPT_BODY_BYTES && !truncated)
+                .and_then(|it| String::from_utf8(it).ok()),
+            truncated,
+        },
     }
 }

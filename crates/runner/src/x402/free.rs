@@ -1,14 +1,16 @@
-//! Probes that need no key: X402-22 to -24.
+//! Probes that need no key: X402-22 to -24 and -35 to -37.
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
-use counterfoil_checks::x402::{Offer, Simulation, path_variants, probe};
+use counterfoil_checks::x402::{Offer, Simulation, probe};
 use counterfoil_wire::authorization::Transfer;
 use counterfoil_wire::x402::{PAYMENT_SIGNATURE, VERSION, encode_header};
-use futures::future::join_all;
+
 use serde_json::json;
 use stellar_xdr::{ContractDataDurability, LedgerKey, LedgerKeyContractData, ScVal};
 
+use super::extensions;
+use crate::gate;
 use crate::halt::{Halt, Step};
 use crate::session::{Answer, Outgoing, Probe, Session};
 use counterfoil_checks::id;
@@ -18,7 +20,18 @@ pub(super) async fn probe(session: &Session<'_>, opening: &Answer, offer: Option
     tokio::join!(
         session.probe(id::X402_22, simulate(session, offer)),
         session.probe(id::X402_23, malformed(session, &opening.request, offer)),
-        session.probe(id::X402_24, variants(session, &opening.request)),
+        session.probe(
+            id::X402_24,
+            gate::variants(session, id::X402_24, &opening.request)
+        ),
+        session.probe(
+            id::X402_35,
+            gate::as_a_stock_client(session, id::X402_35, opening, PAYMENT_SIGNATURE)
+        ),
+        session.probe(id::X402_36, async {
+            extensions::discovery(session, opening)
+        }),
+        session.probe(id::X402_37, async { extensions::offers(session, opening) }),
     );
 }
 
@@ -83,27 +96,5 @@ async fn malformed(session: &Session<'_>, request: &Outgoing, offer: Option<&Off
     let requests = headers.map(|header| request.with_header(PAYMENT_SIGNATURE, header));
     let requests = probe::MALFORMED.into_iter().zip(requests);
     session.ask_malformed(id::X402_23, request, requests).await;
-    Ok(())
-}
-
-async fn variants(session: &Session<'_>, request: &Outgoing) -> Step {
-    let browser = request
-        .with_header("accept", "text/html,application/xhtml+xml,*/*;q=0.8")
-        .with_header(
-            "user-agent",
-            "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0",
-        );
-    let paths = path_variants(&request.url).map(|url| {
-        url.map(|url| Outgoing {
-            url,
-            ..request.clone()
-        })
-    });
-    let requests = probe::VARIANTS
-        .into_iter()
-        .zip([Some(browser)].into_iter().chain(paths));
-    let sends = requests
-        .filter_map(|(label, request)| Some(session.ask(Probe::new(id::X402_24, label), request?)));
-    join_all(sends).await;
     Ok(())
 }

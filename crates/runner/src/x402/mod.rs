@@ -7,24 +7,25 @@
 //! 3. The bad payments, together. A correct seller submits none of them.
 //! 4. The other valid payments, one at a time, while the bad ones expire.
 
-mod buyer;
+mod extensions;
 mod free;
+mod protocol;
 mod refusals;
 mod repeats;
 
-use counterfoil_checks::WHOLE_RUN;
 use counterfoil_checks::x402::{Offer, probe};
-use counterfoil_wire::stellar::Keypair;
+use counterfoil_checks::{WHOLE_RUN, id};
 
-use crate::halt::{Halt, Step};
-use crate::session::{Answer, Probe, Session};
-pub(crate) use buyer::envelope_under;
-use buyer::{Buyer, Purchase};
-use counterfoil_checks::id;
+use self::protocol::X402;
+pub(crate) use self::protocol::envelope_under;
+use crate::buyer::{Buyer, Helpers, Quote};
+use crate::gate;
+use crate::halt::Step;
+use crate::session::{Probe, Session};
 
 pub(crate) async fn probe(session: &Session<'_>) {
-    let opening = opening(session).await;
-    let offer = offer_in(session, &opening);
+    let opening = session.opening(unpaid(), session.request()).await;
+    let offer = Quote::read::<X402>(session, opening.clone()).map(|it| it.offer);
     free::probe(session, &opening, offer.as_ref().ok()).await;
     let (true, Ok(offer)) = (session.awaits(id::X402_06), offer) else {
         return;
@@ -32,93 +33,89 @@ pub(crate) async fn probe(session: &Session<'_>) {
     let Some(helpers) = session.attempt(WHOLE_RUN, prepare(session, &offer).await) else {
         return;
     };
-    let mut buyer = Buyer::new(session, opening.request, &offer);
+    let protocol = X402 {
+        request: opening.request.clone(),
+    };
+    let mut buyer = Buyer::new(
+        session,
+        protocol,
+        &offer,
+        offer.terms.window_ledgers(),
+        helpers,
+    );
+
     session.stage("paying");
     let Some(purchase) = session
-        .probe(id::X402_06, first_purchase(&mut buyer, &offer))
+        .probe(id::X402_06, buyer.first_purchase(id::X402_06))
         .await
     else {
         return;
     };
+    session
+        .probe(
+            id::X402_33,
+            gate::after_sale(session, id::X402_33, &purchase.quote.answer.request),
+        )
+        .await;
+    session
+        .probe(id::X402_38, async {
+            extensions::receipt(session, &purchase.answer)
+        })
+        .await;
     session.stage("sending bad payments");
-    refusals::probe(&buyer, &purchase, &helpers.bystander).await;
+    refusals::probe(&buyer, &purchase).await;
     session.stage("repeating and racing payments");
-    repeats::probe(&buyer, &helpers.poor).await;
+    repeats::probe(&buyer, short_of_two(offer.price)).await;
 }
 
 /// The advertised price and asset.
 pub(crate) async fn price(session: &Session<'_>) -> Step<Option<(i128, String)>> {
-    let answer = session
-        .fetch(Probe::new(id::X402_01, probe::UNPAID), session.request())
-        .await;
-    offer_in(session, &answer).map(|offer| Some((offer.price, offer.terms.asset)))
-}
-
-/// Each holds the reason it is missing, which stops only the probes that need it.
-struct Helpers {
-    /// Can receive the asset, so that paying it is wrong in one way only.
-    bystander: Step<Keypair>,
-    /// Holds exactly one price.
-    poor: Step<Keypair>,
-}
-
-async fn opening(session: &Session<'_>) -> Answer {
+    let answer = session.fetch(unpaid(), session.request()).await;
+    let offer = Quote::read::<X402>(session, answer)?.offer;
     session
-        .opening(Probe::new(id::X402_01, probe::UNPAID), session.request())
-        .await
+        .config
+        .admit_terms(&offer.terms.asset, &offer.terms.pay_to)?;
+    Ok(Some((offer.price, offer.terms.asset)))
 }
 
-fn offer_in(session: &Session<'_>, answer: &Answer) -> Step<Offer> {
-    let response = answer
-        .response()
-        .ok()
-        .filter(|it| it.status == 402)
-        .ok_or(Halt::Answered)?;
-    Offer::read(&response.headers, session.network()).map_err(Halt::configuration)
+fn unpaid() -> Probe {
+    Probe::new(id::X402_01, probe::UNPAID)
+}
+
+/// What X402-32's account holds. The slack above one price is for a price that moves.
+fn short_of_two(price: i128) -> i128 {
+    price.saturating_add(price / 10 * 8)
 }
 
 async fn prepare(session: &Session<'_>, offer: &Offer) -> Step<Helpers> {
+    session
+        .config
+        .admit_terms(&offer.terms.asset, &offer.terms.pay_to)?;
     session.admit(&offer.token, offer.price).await?;
     session.require_funds(&offer.token, offer.price).await?;
-    let mut helpers = Helpers {
-        bystander: Err(Halt::Answered),
-        poor: Err(Halt::Answered),
+    let helper = async |role, balance| {
+        Step::Ok(
+            session
+                .prepare_helper(role, &offer.token, balance)
+                .await?
+                .address(),
+        )
     };
+    let mut helpers = Helpers::default();
     if session.plans(id::X402_30) || session.plans(id::X402_31) {
-        helpers.bystander = session.prepare_helper("bystander", &offer.token, 0).await;
+        helpers.bystander = helper("bystander", 0).await;
     }
     if session.plans(id::X402_32) && offer.terms.asset != session.network().xlm() {
         // It must not take the payer's last price, which the first purchase needs.
+        let held = short_of_two(offer.price);
         helpers.poor = match session
-            .require_funds(&offer.token, offer.price.saturating_mul(2))
+            .require_funds(&offer.token, held.saturating_add(offer.price))
             .await
         {
-            Ok(()) => {
-                session
-                    .prepare_helper("one-price", &offer.token, offer.price)
-                    .await
-            }
+            Ok(()) => helper("one-price", held).await,
             Err(halt) => Err(halt),
         };
     }
     session.open_range().await?;
     Ok(helpers)
-}
-
-/// Pays with a short lifetime. If that payment dies unserved, the seller may
-/// only be slow, so one more gets as long as the seller's own window allows.
-async fn first_purchase(buyer: &mut Buyer<'_>, offer: &Offer) -> Step<Purchase> {
-    let session = buyer.session;
-    let first = buyer.buy(id::X402_06).await?;
-    if first.answer.served() || first.answer.result.is_err() {
-        return Ok(first);
-    }
-    let Some(longer) = session.longer_lifetime(offer.terms.window_ledgers(), buyer.lifetime) else {
-        return Ok(first);
-    };
-    if session.resolve(&first.payment).await? {
-        return Ok(first);
-    }
-    buyer.lifetime = longer;
-    buyer.buy(id::X402_06).await
 }

@@ -6,6 +6,7 @@
 mod facilitator;
 mod header;
 mod message;
+pub mod offer_receipt;
 pub mod payment_identifier;
 
 pub use facilitator::{FacilitatorRequest, Kind, Supported, Verification};

@@ -1,9 +1,10 @@
 use super::*;
 use crate::BETWEEN_CRASHES;
+use crate::paywall::probe::{BROWSER, HEAD, PATHS};
 
 const JUNK: &str = MALFORMED[3];
-const BROWSER: &str = VARIANTS[0];
-const DOUBLED: &str = VARIANTS[1];
+
+const DOUBLED: &str = PATHS[0];
 
 fn crashes(run: &mut Script<Seller>, times: usize, reply: Reply, between: Reply) {
     run.probe(JUNK).gets_each(vec![reply; times]);
@@ -43,11 +44,23 @@ tables! { Seller;
         "nothing was to be bought", warn("check that it is not"), |run| leaks(run).options.read_only = true;
         "the paid content", fail("got the paid content"), |run| leaks(run);
         "the same for a browser", fail("got the paid content"), |run| run.probe(BROWSER).gets(status(200).body(CONTENT));
+        "HEAD is open", warn("may have run"), |run| run.probe(HEAD).gets(status(200));
+        "HEAD gives the link", fail("the paid Location"), |run| {
+            run.purchase().gets(redirects());
+            run.probe(HEAD).gets(status(303).header("location", LINK))
+        };
+        "HEAD leads elsewhere", warn("check where it leads"), |run| {
+            run.purchase().gets(redirects());
+            run.probe(HEAD).gets(status(303).header("location", "[redacted 2]"))
+        };
+        "an encoded slash", fail("encoded-slash"), |run| run.probe(PATHS[3]).gets(status(200).body(CONTENT));
+        "the goods in a 402", fail("got the paid content"), |run| run.probe(DOUBLED).gets(asks().body(CONTENT));
+        "no HEAD was tried", UNPROBED, |run| run.without(HEAD);
         "a bare 402", fail("no PAYMENT-REQUIRED"), |run| run.probe(DOUBLED).gets(status(402));
         "the purchase broke off", error(Unreachable, "no whole paid response"), |run| leaks(run).purchase().gets(serves().body("the").truncated());
         "the purchase timed out", error(Unreachable, "no whole paid response"), |run| leaks(run).purchase().gets(timeout());
         "a timeout", TIMED_OUT, |run| run.probe(DOUBLED).gets(timeout());
-        "no trailing slash was tried", UNPROBED, |run| run.without(VARIANTS[2]);
+        "no trailing slash was tried", UNPROBED, |run| run.without(PATHS[1]);
         "no browser's request", UNPROBED, |run| run.without(BROWSER);
     }
 }

@@ -14,9 +14,13 @@ use crate::runs::execute;
 use crate::throwaway::Throwaway;
 
 /// The correct fixtures. Some checks apply to only one of a protocol's flows, so it takes several.
-const CORRECT: [(Suite, &str); 9] = [
+const CORRECT: [(Suite, &str); 13] = [
     (Suite::X402, "x402"),
     (Suite::X402, "x402-idempotent"),
+    (Suite::X402, "x402-with-extensions"),
+    (Suite::X402, "x402-redirects"),
+    (Suite::MppCharge, "mpp-charge-redirects"),
+    (Suite::MppChannel, "mpp-channel-redirects"),
     (Suite::Facilitator, "facilitator"),
     (Suite::MppCharge, "mpp-charge"),
     (Suite::MppCharge, "mpp-charge-brief"),
@@ -116,7 +120,10 @@ impl Trial {
             let compared = (check.needs.iter()).filter(|need| matches!(need, Need::Compares(_)));
             [check.id].into_iter().chain(compared.map(|it| it.id()))
         };
-        let ids = self.checks.iter().flat_map(with_compared);
+        let in_suite = |id: &counterfoil_checks::CheckId| {
+            counterfoil_checks::find(id).is_some_and(|it| it.suites.contains(&self.suite))
+        };
+        let ids = self.checks.iter().flat_map(with_compared).filter(in_suite);
         ids.map(|id| id.to_string()).collect()
     }
 

@@ -22,7 +22,7 @@ pub(super) async fn run(config: Config, json: bool) -> anyhow::Result<Exit> {
     if json {
         let plan = forecast.plan.iter();
         let plan = plan.map(|it| json!({"id": it.id, "name": it.name, "cost": it.cost.as_str()}));
-        let mut result = json!({"plan": plan.collect::<Vec<_>>(), "worstCasePrices": payments});
+        let mut result = json!({"plan": plan.collect::<Vec<_>>(), "worstCasePrices": payments, "requests": forecast.requests});
         if let Some((price, asset)) = price {
             result["asset"] = json!(asset);
             result["price"] = json!(price.to_string());
@@ -40,7 +40,10 @@ pub(super) async fn run(config: Config, json: bool) -> anyhow::Result<Exit> {
             let (id, cost, name) = (check.id, check.cost.as_str(), check.name);
             terminal::print(format!("{id:<8} {cost:<17} {name}"));
         }
-        terminal::print(format!("\nWorst case: {payments} times the price"));
+        terminal::print(format!(
+            "\nWorst case: {payments} times the price, in about {} requests",
+            forecast.requests
+        ));
         if let Some((price, asset)) = price {
             terminal::print(format!(
                 "At {} each, that is {} of {} (if it has 7 decimals, as Stellar assets do).",

@@ -56,6 +56,12 @@ pub(crate) struct Shared {
     #[arg(long, value_name = "S", default_value_t = Config::TIMEOUT_SECONDS,
         value_parser = clap::value_parser!(u64).range(1..=3600))]
     timeout: u64,
+    /// The most requests a second; a run slows down by itself when it meets a rate limit
+    #[arg(long, value_name = "N")]
+    rate: Option<f64>,
+    /// Seconds that one request may wait for a rate limit to pass
+    #[arg(long, value_name = "S", default_value_t = Config::MAX_WAIT_SECONDS, value_parser = clap::value_parser!(u64).range(0..=3600))]
+    max_wait: u64,
     /// How many ledgers a payment lives [default: about 40 s]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(2..=720))]
     lifetime: Option<u32>,
@@ -86,9 +92,13 @@ pub(crate) struct Seller {
     /// The HTTP method
     #[arg(long, default_value = "GET", help_heading = REQUEST)]
     method: String,
-    /// The body, sent as given; JSON unless a Content-Type header is given. It is not recorded
+    /// The body, sent as given; JSON unless a Content-Type header is given. It is not recorded.
+    /// {{unique}} here, in a header or in the URL becomes a new value for each purchase
     #[arg(long, value_name = "TEXT", help_heading = REQUEST)]
     body: Option<String>,
+    /// Fail unless every paid answer holds this text. It is not recorded
+    #[arg(long, value_name = "TEXT", help_heading = REQUEST, allow_hyphen_values = true)]
+    expect_body: Option<String>,
 }
 
 #[derive(clap::Args)]
@@ -165,6 +175,8 @@ impl Shared {
         config.jobs = self.jobs;
         config.timeout = Duration::from_secs(self.timeout);
         config.lifetime = self.lifetime;
+        config.rate = self.rate;
+        config.max_wait = Duration::from_secs(self.max_wait);
 
         let mut request = RequestShape::default();
         for line in &self.header {
@@ -193,6 +205,7 @@ impl Seller {
         let request = config.options.request.get_or_insert_default();
         request.method = self.method.clone();
         request.body = self.body.clone();
+        config.expect_body = self.expect_body.clone();
         Ok(config)
     }
 }

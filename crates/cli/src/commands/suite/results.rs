@@ -20,6 +20,13 @@ pub(super) fn print(record: &Record, report: &Report) {
         if !(repeats && matches!(result.status, Status::Skip | Status::Error)) {
             terminal::print(format!("      {}", plain(&row.detail)));
         }
+        if let Some(shown) = &row.exchange {
+            terminal::print(format!(
+                "      > {}\n      < {}",
+                plain(&shown.request),
+                plain(&shown.answer)
+            ));
+        }
         if let (Some(fix), Some(docs)) = (&row.fix, &row.docs) {
             terminal::print(format!("      Fix: {fix}\n      Docs: {docs}"));
         }

@@ -18,7 +18,7 @@ impl Evidence {
         let predicate = Predicate::of(&self.record);
         let bundle = sign(&Digest::of(&record).0, &predicate, &KEY).to_json();
         let mut input = Input::new(on_disk.path().to_str().unwrap(), &record);
-        (input.bundle, input.seal) = (Some(bundle.as_bytes()), Some(&self.seal));
+        (input.bundle, input.seal) = (Some(bundle.as_bytes()), Some(&self.seal[..]));
         let in_memory = input.verify(&offline(world));
         assert_eq!(json!(in_memory.report()), json!(on_disk.report()));
     }

@@ -1,21 +1,25 @@
 //! The record being written. Nothing else in the crate can change it.
 //!
 //! Each method that adds text from the tester, the target or the RPC takes that text as it was,
-//! and redacts it on the way in. [`redaction`] alone decides what is kept.
+//! and redacts it on the way in. [`Redaction`] alone decides what is kept.
 
+mod answers;
+mod messages;
+mod observation;
 mod redaction;
 
-use counterfoil_checks::{CheckId, judge, tool};
+use counterfoil_checks::{CHALLENGE, CheckId, EXPECTED_BODY, HELD_BACK, WHOLE_RUN, judge, tool};
 use counterfoil_record::{
     Account, ErrorKind, Exchange, Failure, Instrument, LedgerRange, Obstacle, Payment, Reading,
-    Record, Response, Run, Settlement,
+    Record, Run, Settlement,
 };
 use counterfoil_wire::stellar::{Keypair, random_bytes};
 use url::Url;
 
+pub(crate) use observation::{Identity, Observation};
 use redaction::Redaction;
-pub(crate) use redaction::{Identity, Observation};
 
+use super::transport::Received;
 use super::{Draft, Outgoing, Probe, Signed, now};
 use crate::Config;
 
@@ -82,17 +86,67 @@ impl Recorder {
     }
 
     /// Ends the exchange at `index`.
-    pub(super) fn answer(&mut self, index: usize, result: &Result<Response, Failure>) {
+    pub(super) fn answer(
+        &mut self,
+        index: usize,
+        request: &Outgoing,
+        result: &Result<Received, Failure>,
+    ) {
+        let asks_for_terms = self.opens(index) || self.record.exchanges[index].probe == CHALLENGE;
         let exchange = &mut self.record.exchanges[index];
-        match result {
-            Ok(response) => exchange.response = Some(self.redaction.response(response)),
+        let received = match result {
+            Ok(received) => received,
             Err(failure) => {
                 exchange.failure = Some(Failure {
                     kind: failure.kind,
                     detail: self.redaction.text(&failure.detail),
                 });
+                return;
+            }
+        };
+        let purpose = match (&exchange.payment, asks_for_terms) {
+            (Some(_), _) => answers::Purpose::Paying,
+            (None, true) => answers::Purpose::AskingForTerms,
+            (None, false) => answers::Purpose::Probing,
+        };
+        exchange.response = Some(self.redaction.response(
+            &request.url,
+            purpose,
+            &received.response,
+        ));
+        if let Some(sought) = received.sought {
+            let id = exchange.id.clone();
+            let readings = &mut self.record.readings;
+            if !readings.iter().any(|it| it.probe == EXPECTED_BODY) {
+                readings.push(Reading {
+                    id: format!("r{}", readings.len() + 1),
+                    check: WHOLE_RUN.to_string(),
+                    probe: EXPECTED_BODY.to_owned(),
+                    value: serde_json::json!({}),
+                });
+            }
+            if let Some(reading) = readings.iter_mut().find(|it| it.probe == EXPECTED_BODY) {
+                reading.value[id] = serde_json::json!(sought);
             }
         }
+    }
+
+    /// Sets aside a request that met a rate limit, and goes again. The opening keeps its label, since
+    /// nonces find it by that.
+    pub(super) fn held_back(&mut self, index: usize) {
+        if !self.opens(index) {
+            HELD_BACK.clone_into(&mut self.record.exchanges[index].probe);
+        }
+    }
+
+    /// Whether a paid answer has led to this URL.
+    pub(super) fn was_paid_for(&self, url: &Url) -> bool {
+        self.redaction.was_paid_for(url)
+    }
+
+    fn opens(&self, index: usize) -> bool {
+        let (first, it) = (&self.record.exchanges[0], &self.record.exchanges[index]);
+        (&first.check, &first.probe) == (&it.check, &it.probe)
     }
 
     pub(super) fn obstacle(&mut self, check: CheckId, kind: ErrorKind, detail: &str) {
@@ -108,7 +162,7 @@ impl Recorder {
             id: format!("r{}", self.record.readings.len() + 1),
             check: probe.check.to_string(),
             probe: probe.label.to_owned(),
-            value: self.redaction.reading(value),
+            value: value.published(&self.redaction),
         });
     }
 

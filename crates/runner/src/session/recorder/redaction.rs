@@ -1,121 +1,144 @@
-//! The published form of what a run sends and receives.
+//! The published form of what a run sends. [`super::answers`] has that of what it receives.
+//!
+//! A search for secrets cannot win, so what is kept is chosen by name: the protocols' own fields,
+//! whole, and the few texts that a reader needs. Only those texts are searched. A judge reads none
+//! of them, so no secret can change a verdict.
 
-use base64::Engine as _;
-use base64::engine::general_purpose::STANDARD;
-use counterfoil_checks::channel::Found;
-use counterfoil_checks::charge::Overtaken;
-use counterfoil_checks::x402::Simulation;
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use counterfoil_checks::WITHHELD;
 use counterfoil_record::{
-    Digest, Headers, Options, REDACTED, Redactor, Request, RequestShape, Response, Suite,
+    Digest, Headers, Options, REDACTED, Redactor, Request, RequestShape, Suite,
 };
-use serde::Serialize;
-use serde_json::Value;
+use counterfoil_wire::mpp::Credential;
+use counterfoil_wire::stellar::random_bytes;
+use counterfoil_wire::x402::PAYMENT_SIGNATURE;
+use regex::Regex;
 use url::Url;
 
 use crate::Config;
 use crate::session::Outgoing;
+use crate::session::http::UNIQUE;
 
-/// What a reading can hold. Its free text is redacted. The rest is chain state, which is public,
-/// and which a judge needs whole even if the tester's request names the same address.
-pub(crate) trait Observation: Serialize + Clone {
-    /// The part that may repeat what the target or the RPC said.
-    fn free_text(&mut self) -> Option<&mut String>;
-}
+static QUERY_VALUE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"([?&](?:amp;)?[\w.%\[\]-]+=)[^\s&#"'<>]+"#).expect("a valid pattern")
+});
 
-/// An address or a public key, if there is one.
-#[derive(Clone, Serialize)]
-pub(crate) struct Identity(pub(crate) Option<String>);
-
-/// Implements [`Observation`] for readings that hold no text from outside.
-macro_rules! without_free_text {
-    ($($reading:ty),+) => {$(
-        impl Observation for $reading {
-            fn free_text(&mut self) -> Option<&mut String> {
-                None
-            }
-        }
-    )+};
-}
-
-without_free_text!(Identity, Overtaken, &'static str);
-
-impl Observation for Simulation {
-    fn free_text(&mut self) -> Option<&mut String> {
-        match self {
-            Self::Fails(error) => Some(error),
-            Self::Succeeds | Self::Receivable | Self::NoToken => None,
-        }
-    }
-}
-
-impl Observation for Found {
-    fn free_text(&mut self) -> Option<&mut String> {
-        match self {
-            Self::NoChannel(cause) => Some(cause),
-            Self::Channel(_) => None,
-        }
-    }
-}
-
-/// What the tester supplied and has not declared public.
-pub(super) struct Redaction {
-    redactor: Redactor,
-    headers: Vec<(String, String)>,
-    bodies: Vec<String>,
-    suite: Suite,
+pub(crate) struct Redaction {
+    /// What the tester supplied and has not declared public, and the cookies that the target set.
+    pub(super) redactor: Redactor,
+    /// The same without the cookies.
+    supplied: Redactor,
+    public: Vec<String>,
+    private_headers: Vec<String>,
+    pub(super) suite: Suite,
+    pub(super) target: Url,
+    /// Goes into each digest, so that a short value cannot be guessed from one. It is never kept.
+    salt: [u8; 32],
+    /// The digests of the bodies that were paid for, and of the places that paid answers led to.
+    pub(super) goods: HashSet<String>,
+    /// The digests of the bodies that came with a plain 402.
+    pub(super) refusals: HashSet<String>,
 }
 
 impl Redaction {
     pub(super) fn new(config: &Config, target: &Url) -> Self {
-        let is_public = |name: &str| config.public.iter().any(|it| it.eq_ignore_ascii_case(name));
-        let shapes = || config.options.request.iter().chain(&config.options.reject);
-        let mut headers: Vec<_> = shapes().flat_map(|it| it.headers.0.clone()).collect();
-        headers.retain(|(name, _)| !is_public(name));
-        let mut bodies: Vec<_> = shapes().filter_map(|it| it.body.clone()).collect();
-        bodies.retain(|_| !is_public("body"));
-
-        let mut redactor = Redactor::default();
-        redactor.hide_url(target, &config.public);
-        headers
-            .iter()
-            .for_each(|(_, value)| redactor.hide_header(value));
-        for body in &bodies {
-            redactor.hide_body(body);
-            // An MPP challenge repeats the body's digest, from which a short one could be guessed.
-            redactor.hide(&STANDARD.encode(Digest::of(body).0));
+        let mut it = Self {
+            redactor: Redactor::default(),
+            supplied: Redactor::default(),
+            public: config.public.clone(),
+            private_headers: Vec::new(),
+            suite: config.suite,
+            target: target.clone(),
+            salt: random_bytes(),
+            goods: HashSet::new(),
+            refusals: HashSet::new(),
+        };
+        let reject = config
+            .reject_url
+            .as_deref()
+            .and_then(|it| Url::parse(it).ok());
+        for url in reject.iter().chain([target]) {
+            it.redactor.hide_url(url, &config.public);
+        }
+        for shape in config.options.request.iter().chain(&config.options.reject) {
+            for (name, value) in &shape.headers.0 {
+                if !it.is_public(name) {
+                    it.private_headers.push(name.to_lowercase());
+                    for part in value.split(UNIQUE[0]) {
+                        it.redactor.hide_header(part);
+                    }
+                }
+            }
+            if let Some(body) = shape.body.as_ref().filter(|_| !it.is_public("body")) {
+                it.redactor.hide_body(body);
+            }
         }
         // None of these is ever sent to the target, but its operator may be the tester.
         let keys = &config.keys;
         let secrets = [
             keys.payer.as_ref().map(|key| key.expose_secret()),
             keys.commitment.as_ref().map(|key| key.expose_hex()),
+            config.expect_body.clone(),
         ];
         secrets
             .iter()
             .flatten()
-            .for_each(|secret| redactor.hide(secret));
+            .for_each(|secret| it.redactor.hide(secret));
         if let Some(rpc) = config.rpc_url.as_deref().and_then(|it| Url::parse(it).ok()) {
-            redactor.hide_url(&rpc, &[]);
+            it.redactor.hide_url(&rpc, &[]);
             let segments = rpc.path_segments().into_iter().flatten();
             segments
                 .filter(|it| it.len() >= 16)
-                .for_each(|token| redactor.hide(token));
-            redactor.hide(&rpc[..url::Position::BeforeQuery]);
+                .for_each(|token| it.redactor.hide(token));
+            it.redactor.hide(&rpc[..url::Position::BeforeQuery]);
         }
-        Self {
-            redactor,
-            headers,
-            bodies,
-            suite: config.suite,
-        }
+        it.supplied = it.redactor.clone();
+        it
     }
 
+    pub(super) fn repeats_a_secret(&self, text: &str) -> bool {
+        self.supplied.text(text) != text
+    }
+
+    /// Free text, without the known secrets or the query of any URL in it.
     pub(super) fn text(&self, text: &str) -> String {
-        self.redactor.text(text)
+        let text = self.redactor.text(text);
+        QUERY_VALUE
+            .replace_all(&text, format!("${{1}}{REDACTED}"))
+            .into_owned()
     }
 
+    /// A URL without its login, its fragment and every query value that is not declared public.
     pub(super) fn url(&self, url: &Url) -> String {
-        self.redactor.url(url)
+        let login = if url.authority().contains('@') {
+            "redacted@"
+        } else {
+            ""
+        };
+        let host = &url[url::Position::BeforeHost..url::Position::AfterPort];
+        // A judge tells a facilitator's endpoints apart by the last segment.
+        let own = url
+            .path()
+            .rfind('/')
+            .filter(|_| self.suite == Suite::Facilitator);
+        let (path, endpoint) = url.path().split_at(own.unwrap_or(url.path().len()));
+        let pair = |pair: &str| match pair.split_once('=') {
+            Some((name, _)) if self.is_public(name) => pair.to_owned(),
+            Some((name, value)) if !value.is_empty() => format!("{name}={REDACTED}"),
+            // `?token` alone: the name is the value.
+            _ => REDACTED.to_owned(),
+        };
+        let query = url
+            .query()
+            .map(|it| format!("?{}", it.split('&').map(pair).collect::<Vec<_>>().join("&")));
+        format!(
+            "{}://{login}{host}{}{endpoint}{}",
+            url.scheme(),
+            self.redactor.text(path),
+            query.unwrap_or_default()
+        )
     }
 
     pub(super) fn options(&self, options: &Options) -> Options {
@@ -140,103 +163,46 @@ impl Redaction {
         }
     }
 
-    pub(super) fn response(&self, response: &Response) -> Response {
-        let headers = response
-            .headers
-            .0
-            .iter()
-            .map(|(name, value)| match name.as_str() {
-                "set-cookie" => (name.clone(), REDACTED.to_owned()),
-                "location" => (name.clone(), self.text(&without_query(value))),
-                _ => (self.text(name), self.text(value)),
-            });
-        let mut public = Response {
-            headers: Headers(headers.collect()),
-            ..response.clone()
-        };
-        public.body = public
-            .body
-            .and_then(|body| self.received_body(response.status, &body));
-        if let Some(body) = &public.body {
-            // The digest follows the redaction, or a short secret could be guessed from it.
-            public.body_sha256 = Digest::of(body).to_string();
-            public.body_length = body.len() as u32;
-        }
-        public
+    /// Stands for a value. Within one record, equal values have equal stand-ins.
+    pub(super) fn withheld(&self, value: &str) -> String {
+        format!("{WITHHELD}{:.16}]", self.salted(value))
     }
 
-    pub(super) fn reading(&self, value: &impl Observation) -> Value {
-        let mut public = value.clone();
-        if let Some(text) = public.free_text() {
-            *text = self.text(text);
-        }
-        serde_json::to_value(public).expect("a reading has a JSON form")
+    pub(super) fn salted(&self, value: &str) -> Digest {
+        Digest::of([&self.salt, value.as_bytes()].concat())
     }
 
-    fn received_body(&self, status: u16, body: &str) -> Option<String> {
-        match status {
-            // A facilitator's answers are protocol messages. A seller's 2xx is what it sells.
-            ..300 if self.suite != Suite::Facilitator => None,
-            // Frameworks repeat the whole `Location` in a redirect's body.
-            300..400 if !body.is_empty() => Some(REDACTED.to_owned()),
-            _ => Some(self.text(body)),
-        }
+    pub(super) fn is_public(&self, name: &str) -> bool {
+        self.public.iter().any(|it| it.eq_ignore_ascii_case(name))
     }
 
     fn sent_headers(&self, headers: &Headers) -> Headers {
-        let public = headers
-            .0
-            .iter()
-            .map(|header| match self.headers.contains(header) {
-                true => (header.0.clone(), REDACTED.to_owned()),
-                false => (header.0.clone(), self.text(&header.1)),
-            });
-        Headers(public.collect())
+        let public = |name: &str, value: &str| {
+            if Credential::from_header(value).is_ok() {
+                self.credential(value)
+            } else if name.eq_ignore_ascii_case(PAYMENT_SIGNATURE) {
+                self.encoded(value).unwrap_or_else(|| self.text(value))
+            } else if self.private_headers.contains(&name.to_lowercase()) {
+                REDACTED.to_owned()
+            } else {
+                value.to_owned()
+            }
+        };
+        Headers(
+            headers
+                .0
+                .iter()
+                .map(|(name, value)| (name.clone(), public(name, value)))
+                .collect(),
+        )
     }
 
+    /// What a facilitator is sent is the run's own message. What a seller is sent is the tester's.
     fn sent_body(&self, body: &Option<String>) -> Option<String> {
-        // MPP-26 sends the body with a space added.
-        let is_secret = |body: &str| self.bodies.iter().any(|it| it.trim() == body.trim());
-        body.as_ref().map(|body| match is_secret(body) {
-            true => REDACTED.to_owned(),
-            false => self.text(body),
+        body.as_ref().map(|body| match serde_json::from_str(body) {
+            Ok(message) if self.suite == Suite::Facilitator => self.message(&message).to_string(),
+            _ if self.is_public("body") => body.clone(),
+            _ => REDACTED.to_owned(),
         })
-    }
-}
-
-/// A redirect to paid content often carries a signed, reusable query.
-fn without_query(location: &str) -> String {
-    match location.split_once('?') {
-        Some((path, _)) => format!("{path}?{REDACTED}"),
-        None => location.to_owned(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn a_reading_loses_secrets_in_its_free_text_alone() {
-        let target = "http://127.0.0.1/?key=hunter2-hunter2";
-        let config = Config::new(Suite::X402, target);
-        let redaction = Redaction::new(&config, &target.parse().unwrap());
-        let secret = || "hunter2-hunter2".to_owned();
-        for reading in [
-            redaction.reading(&Simulation::Fails(secret())),
-            redaction.reading(&Found::NoChannel(secret())),
-        ] {
-            let text = reading.to_string();
-            assert!(
-                text.contains(REDACTED) && !text.contains("hunter2"),
-                "{text}"
-            );
-        }
-        assert_eq!(
-            redaction.reading(&Identity(Some(secret()))),
-            json!(secret())
-        );
     }
 }

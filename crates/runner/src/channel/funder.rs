@@ -14,7 +14,7 @@ use crate::mpp::{Challenges, presenting};
 use crate::session::{Answer, Outgoing, Probe, Session, Signed};
 use counterfoil_checks::CheckId;
 
-pub(super) struct Buyer<'a> {
+pub(super) struct Funder<'a> {
     pub(super) session: &'a Session<'a>,
     pub(super) channel: ScAddress,
     challenges: &'a Challenges<'a>,
@@ -58,7 +58,7 @@ impl Order {
     }
 }
 
-impl<'a> Buyer<'a> {
+impl<'a> Funder<'a> {
     pub(super) fn new(
         session: &'a Session<'a>,
         challenges: &'a Challenges<'a>,

@@ -1,15 +1,10 @@
 //! Ways to spoil a payment that every suite uses.
 
-use counterfoil_wire::authorization::{Transfer, address_credentials_mut};
-use counterfoil_wire::stellar::parse_address;
+use counterfoil_wire::authorization::address_credentials_mut;
 use stellar_xdr::{BytesM, ScVal, SorobanAuthorizationEntry, TransactionEnvelope};
 
-use crate::halt::Step;
-use crate::session::Session;
 
-/// Why [`in_other_token`] gave nothing.
-pub(crate) const NO_OTHER_TOKEN: &str =
-    "no other token can be paid to this recipient within the cap";
+
 
 /// How many ledgers ago an expired authorization expired: more than a target's RPC plausibly lags.
 pub(crate) const EXPIRED_BY: u32 = 5;
@@ -35,25 +30,6 @@ pub(crate) fn flip_envelope_signature(envelope: &mut TransactionEnvelope) {
     }
 }
 
-/// The same transfer in XLM, which every account holds and can receive, unless that is the token
-/// asked for. `None` if it cannot be made within the cap.
-pub(crate) async fn in_other_token(
-    session: &Session<'_>,
-    transfer: &Transfer,
-) -> Step<Option<Transfer>> {
-    let network = session.network();
-    let other = match transfer.token.to_string() == network.xlm() {
-        true => network.usdc(),
-        false => network.xlm(),
-    };
-    let transfer = Transfer {
-        token: parse_address(other).expect("a built-in asset has a valid address"),
-        ..transfer.clone()
-    };
-    let possible = session.config.cap.allows_payment(transfer.amount)
-        && session.query(transfer.to_call()).await?.is_ok();
-    Ok(possible.then_some(transfer))
-}
 
 fn flip<const MAX: u32>(signature: &mut BytesM<MAX>) {
     let mut bytes = signature.to_vec();

@@ -21,7 +21,7 @@ const LAG_LEDGERS: u32 = 3;
 
 const PAYEE: &str = "payee";
 
-pub(super) struct Trader<'a> {
+pub(super) struct Parties<'a> {
     pub(super) session: &'a Session<'a>,
     pub(super) buyer: &'a Keypair,
     /// The `payTo` of the terms.
@@ -47,7 +47,7 @@ pub(super) struct Prepared {
     pub(super) message: FacilitatorRequest,
 }
 
-impl<'a> Trader<'a> {
+impl<'a> Parties<'a> {
     /// Readies the accounts and opens the ledger range.
     pub(super) async fn prepare(
         session: &'a Session<'a>,
