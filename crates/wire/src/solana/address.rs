@@ -72,7 +72,8 @@ base58! {
 }
 
 impl Address {
-    pub(super) const fn constant(text: &str) -> Self {
+    /// An address known when compiling.
+    pub const fn constant(text: &str) -> Self {
         Self(bs58::decode(text.as_bytes()).into_array_const_unwrap())
     }
 }
