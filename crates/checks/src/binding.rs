@@ -24,6 +24,18 @@ pub fn nonce(
     Nonces::of(record, None).get(check, probe, attempt, challenge)
 }
 
+/// The whole hash, of which that nonce is the first 8 bytes: an EVM payment's nonce, and in hex a
+/// Solana payment's memo.
+pub fn binding(
+    record: &Record,
+    check: &str,
+    probe: &str,
+    attempt: u32,
+    challenge: &str,
+) -> Option<[u8; 32]> {
+    Nonces::of(record, None).binding(check, probe, attempt, challenge)
+}
+
 /// The nonces of one record. What payments share is hashed once.
 pub(crate) struct Nonces<'r> {
     source: Source<'r>,
@@ -72,6 +84,18 @@ impl<'r> Nonces<'r> {
         attempt: u32,
         challenge: &str,
     ) -> Option<i64> {
+        let binding = self.binding(check, probe, attempt, challenge)?;
+        binding.first_chunk().copied().map(i64::from_be_bytes)
+    }
+
+    /// See [`binding`].
+    pub(crate) fn binding(
+        &mut self,
+        check: &str,
+        probe: &str,
+        attempt: u32,
+        challenge: &str,
+    ) -> Option<[u8; 32]> {
         let exchanges = &self.source.record.exchanges;
         let index = exchanges.iter().position(|it| it.id == challenge)?;
         exchanges[index].response.as_ref()?;
@@ -85,8 +109,7 @@ impl<'r> Nonces<'r> {
             "attempt": attempt,
             "challenge": challenge,
         });
-        let digest = Digest::of(canonical(&committed));
-        digest.0.first_chunk().copied().map(i64::from_be_bytes)
+        Some(Digest::of(canonical(&committed)).0)
     }
 }
 

@@ -84,8 +84,13 @@ impl<'r> Case<'r> {
 
     /// The run's network, for a check that is about Stellar.
     pub(crate) fn network(&self) -> Result<Network, Verdict> {
-        let Rail::Stellar(network) = self.rail()?;
-        Ok(network)
+        match self.rail()? {
+            Rail::Stellar(network) => Ok(network),
+            other => Err(Verdict::error(
+                ErrorKind::Configuration,
+                format!("this suite does not run on {}", other.name()),
+            )),
+        }
     }
 
     /// The run's payer.
@@ -149,6 +154,16 @@ impl<'r> Case<'r> {
         }
     }
 
+    /// See [`Evidence::expiration`].
+    pub(crate) fn expiration(&self, payment: &Payment) -> Option<i64> {
+        self.evidence.expiration(payment)
+    }
+
+    /// See [`Evidence::answered_at`].
+    pub(crate) fn answered_at(&self, exchange: &Exchange) -> Option<i64> {
+        self.evidence.answered_at(exchange)
+    }
+
     /// For choosing among payments. Unlike [`Self::fate`], it cites nothing.
     pub(crate) fn is_spent(&self, payment: &Payment) -> bool {
         matches!(self.evidence.fate(payment), Fate::Spent(_))
@@ -206,7 +221,8 @@ impl<'r> Case<'r> {
             Fate::Spent(settlement) => {
                 self.note(&settlement.tx_hash);
                 let (hash, ledger) = (&settlement.tx_hash, settlement.ledger);
-                self.rests_on_chain(format!("{} settled in {hash}, ledger {ledger}", payment.id));
+                let unit = self.evidence.rail().map_or("ledger", Rail::height_unit);
+                self.rests_on_chain(format!("{} settled in {hash}, {unit} {ledger}", payment.id));
             }
             Fate::Dead => {
                 self.rests_on_chain(format!("{} never settled and no longer can", payment.id))
@@ -226,7 +242,7 @@ impl<'r> Case<'r> {
     }
 
     /// Every recorded transaction. Pair a use of these with [`Self::rests_on_chain`].
-    pub(crate) fn settlements(&self) -> &'r [Settled<'r>] {
+    pub(crate) fn settlements(&self) -> &'r [crate::rail::stellar::Settled<'r>] {
         &self.evidence.settled
     }
 

@@ -3,17 +3,20 @@
 use std::sync::LazyLock;
 
 use counterfoil_record::{Record, Run, Subject, Suite, Tool};
-use counterfoil_wire::stellar::Network;
 
 use crate::case::Case;
 use crate::id::CheckId;
+use crate::rail::Rail;
 use crate::verdict::Ruling;
 
 /// The catalogue that this build writes. A release that adds a check or changes a judge raises it.
 pub const CATALOGUE_REVISION: u32 = counterfoil_record::NEWEST_CATALOGUE;
 
 const SPECIFICATIONS: [(&str, &str); 5] = [
-    ("x402", "v2, with the exact scheme on Stellar"),
+    (
+        "x402",
+        "v2, with the exact scheme on Stellar, EVM and Solana",
+    ),
     ("mpp-core", "draft-httpauth-payment-00"),
     ("mpp-intent", "draft-payment-intent-charge-00"),
     ("mpp-charge", "draft-stellar-charge-00"),
@@ -130,13 +133,21 @@ pub fn unknown_to_this_build(record: &Record) -> Option<String> {
     let (catalogue, run) = (record.tool.catalogue, &record.run);
     let what = if catalogue > CATALOGUE_REVISION {
         format!("follows catalogue {catalogue}, and this version knows {CATALOGUE_REVISION}")
-    } else if run.suite.subject() == Subject::Service && run.network.parse::<Network>().is_err() {
+    } else if run.suite.subject() == Subject::Service
+        && !Rail::of(&run.network).is_some_and(|it| runs_on(run.suite, catalogue, it))
+    {
         let network = crate::verdict::quote(&run.network);
         format!("was made on the network {network}, which this version does not know")
     } else {
         return None;
     };
     Some(format!("it {what}; upgrade Counterfoil"))
+}
+
+/// Catalogue 2 took the x402 suites beyond Stellar.
+fn runs_on(suite: Suite, catalogue: u32, rail: Rail) -> bool {
+    matches!(rail, Rail::Stellar(_))
+        || (catalogue >= 2 && matches!(suite, Suite::X402 | Suite::Facilitator))
 }
 
 fn selected(run: &Run) -> Vec<&'static Check> {

@@ -11,8 +11,9 @@ use stellar_xdr::TransactionEnvelope;
 use crate::goods::Goods;
 use crate::label::{self, Mismatch};
 use crate::limits::{self, Oversized};
-use crate::rail::stellar::{envelope_of, envelope_text};
-use crate::rail::{Rail, Settled};
+use crate::rail::search::Found;
+use crate::rail::stellar::{Settled, envelope_of, envelope_text};
+use crate::rail::{self, Rail, Search};
 use crate::watchlist::Watchlist;
 
 /// A record, ready to be audited and judged.
@@ -20,7 +21,14 @@ pub struct Evidence<'r> {
     pub(crate) record: &'r Record,
     /// The record as its file holds it. Nonces hash this where there is one.
     pub(crate) json: Option<&'r Value>,
+    /// The settlements of a Stellar record.
     pub(crate) settled: Vec<Settled<'r>>,
+    /// One for each of those.
+    outlines: Vec<rail::Settled<'r>>,
+    /// The payments of a record on any other rail.
+    pub(crate) search: Option<Search>,
+    /// Those of its settlements that can be read.
+    pub(crate) found: Vec<Found<'r>>,
     /// Judges never see these. The audit reports them.
     pub(crate) unreadable: Vec<(&'r Settlement, InvalidXdr)>,
     /// By their text, since a forged record can repeat an id.
@@ -50,6 +58,11 @@ impl<'r> Evidence<'r> {
         Watchlist::of(self.record, self.envelopes())
     }
 
+    /// The same on a rail that has no seal.
+    pub fn search(&self) -> Option<Search> {
+        self.search.clone()
+    }
+
     pub(crate) fn new(record: &'r Record) -> Self {
         let (mut settled, mut unreadable) = (Vec::new(), Vec::new());
         // The audit reports settlements on a network that has no rail.
@@ -61,18 +74,29 @@ impl<'r> Evidence<'r> {
                 }
             }
         }
-        let texts = record.payments.iter().filter_map(envelope_text);
+        let search = Search::new(record);
+        let found = search
+            .iter()
+            .flat_map(|search| record.settlements.iter().filter_map(|it| search.read(it)))
+            .collect();
+        let texts = record
+            .payments
+            .iter()
+            .filter_map(envelope_text)
+            .filter(|_| search.is_none());
         Self {
             record,
             json: None,
+            outlines: settled.iter().map(Settled::outline).collect(),
             settled,
             unreadable,
             envelopes: texts.map(|text| (text, OnceCell::new())).collect(),
+            search,
+            found,
             labels: vec![OnceCell::new(); record.payments.len()],
             goods: Goods::of(record),
         }
     }
-
 
     /// Whether a payment has the defect that its probe's label names, and no other.
     pub(crate) fn matches_label(&self, payment: &Payment) -> Result<(), Mismatch> {
@@ -85,8 +109,12 @@ impl<'r> Evidence<'r> {
     }
 
     /// One of the record's settlements, decoded.
-    pub(crate) fn settled(&self, stored: &Settlement) -> Option<&Settled<'r>> {
-        (self.settled.iter()).find(|it| std::ptr::eq(it.stored, stored))
+    pub(crate) fn settled(&self, stored: &Settlement) -> Option<&rail::Settled<'r>> {
+        let mut all = self
+            .outlines
+            .iter()
+            .chain(self.found.iter().map(|it| &it.settled));
+        all.find(|it| std::ptr::eq(it.stored, stored))
     }
 
     /// The transaction of one of the record's payments, unless it is a voucher.

@@ -183,7 +183,11 @@ fn rule(check: &'static Check, evidence: &Evidence<'_>, grounds: &RefCell<Ground
         return Err(Verdict::skip(SkipKind::ReadOnly, "the run is read-only"));
     }
     if check.cost != Cost::Free && run.options.keyless {
-        let reason = format!("no key to pay with; set {}", run.suite.key_variable());
+        let variable = match evidence.rail() {
+            Some(rail) if !rail.has_seals() => rail.key_variable(),
+            _ => run.suite.key_variable(),
+        };
+        let reason = format!("no key to pay with; set {variable}");
         return Err(Verdict::skip(SkipKind::NeedsPayer, reason));
     }
     let case = Case::new(check.id, evidence, grounds);

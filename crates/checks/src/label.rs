@@ -7,8 +7,11 @@ use std::collections::BTreeSet;
 
 use counterfoil_record::{Exchange, Payment, Suite};
 
+use counterfoil_wire::x402::Requirements;
+
 use crate::evidence::Evidence;
-use crate::rail::{Authorization, Defect, Fate, Moment, Signed, Terms, defects};
+use crate::rail::stellar::envelope_text;
+use crate::rail::{Authorization, Defect, Fate, Moment, Rail, Signed, Terms, defects};
 use crate::{channel, charge, facilitator, x402};
 
 /// Why a payment cannot stand for its label. Each holds words to follow "the payment".
@@ -101,14 +104,23 @@ impl<'r> Labelled<'r> {
         })
     }
 
-    /// The end of a window of so many ledgers, which opens when the payment is signed.
+    /// The end of a window of so many ledgers, which opens when the payment is signed. Only Stellar's scheme has one.
     pub(crate) fn deadline(self, window: u32) -> Moment {
         // A service must allow for an RPC that is a little ahead of its own.
         const LEEWAY: u64 = 2;
         Moment {
-            height: Some(u64::from(self.payment.signed_ledger) + u64::from(window) + LEEWAY),
+            height: (self.evidence.search.is_none())
+                .then(|| u64::from(self.payment.signed_ledger) + u64::from(window) + LEEWAY),
             time: None,
         }
+    }
+
+    /// Where the payment departs from the parts of an x402 option that are its rail's own.
+    pub(crate) fn misfits(self, option: &Requirements) -> Vec<Defect> {
+        let known = self.evidence.rail().zip(envelope_text(self.payment));
+        known
+            .map(|(rail, text)| rail.misfits(text, option))
+            .unwrap_or_default()
     }
 
     /// What the payment authorizes.
@@ -142,6 +154,13 @@ impl<'r> Labelled<'r> {
         let mut found = defects(&authorization, terms);
         found.extend(in_message);
         let intended = self.intended();
+        // Where the clock is all that a payment expires by, one that is meant to have expired has run out of time.
+        if intended == Some(Defect::Expired)
+            && found.contains(&Defect::TimedOut)
+            && self.evidence.rail().is_some_and(Rail::expires_by_time)
+        {
+            found.insert(Defect::Expired);
+        }
         if let Some(cause) = self.thwarted(terms) {
             return exactly(intended, &found).map_err(|_| doubt(cause));
         }

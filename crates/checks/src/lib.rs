@@ -37,7 +37,7 @@ mod watchlist;
 pub mod x402;
 
 pub use audit::{Audit, bound_settlements};
-pub use binding::nonce;
+pub use binding::{binding, nonce};
 pub use catalogue::{
     CATALOGUE_REVISION, Check, Cost, Level, Need, catalogue, find, not_covered, plan,
     plan_with_needs, tool, unknown_to_this_build,

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use counterfoil_record::Record;
 
 use crate::evidence::Evidence;
+use crate::rail::Rail;
 use crate::rail::stellar::{address_entries, envelope_text};
 
 const MAX_EXCHANGES: usize = 5000;
@@ -16,6 +17,7 @@ const MAX_HEADER_KIB: usize = 256;
 const MAX_ENVELOPE_KIB: usize = 256;
 /// Decoded XDR can take over forty times the room of its bytes.
 const MAX_XDR_KIB: usize = 4 << 10;
+const MAX_SEARCHED_KIB: usize = 128 << 10;
 const MAX_ENTRIES: usize = 5000;
 /// Each may cost a signature check. An honest record has one for each settlement.
 const MAX_MATCHES: usize = 2000;
@@ -72,11 +74,17 @@ pub(crate) fn check_sizes(record: &Record) -> Result<(), Oversized> {
     let longest = envelopes.clone().max().unwrap_or(0);
     at_most(MAX_ENVELOPE_KIB, "KiB in one transaction", kib(longest))?;
     let outcomes = settlements().map(|it| it.result_xdr.len() + it.result_meta_xdr.len());
-    at_most(
-        MAX_XDR_KIB,
-        "KiB of XDR",
-        kib(envelopes.chain(outcomes).sum()),
-    )
+    let total = kib(envelopes.chain(outcomes).sum());
+    at_most(MAX_XDR_KIB, "KiB of XDR", total)?;
+    // With no seal, each payment is looked for in the whole of each transaction.
+    match Rail::of(&record.run.network).is_some_and(|it| !it.has_seals()) {
+        true => at_most(
+            MAX_SEARCHED_KIB,
+            "KiB to search for its payments",
+            total * record.payments.len(),
+        ),
+        false => Ok(()),
+    }
 }
 
 /// The limits on authorization entries.

@@ -5,7 +5,6 @@ use counterfoil_record::{ErrorKind, Exchange, FailureKind, Payment, Response, Sk
 
 use crate::case::Case;
 use crate::goods::Delivered;
-use crate::rail::stellar::address_entries;
 use crate::rail::{Fate, Settled, Transfer};
 use crate::verdict::Verdict;
 
@@ -225,7 +224,7 @@ impl<'r> Case<'r> {
         payment: &Payment,
         exchange: &Exchange,
     ) -> Result<(), Verdict> {
-        let detail = match (self.expiration(payment), exchange.answered_ledger) {
+        let detail = match (self.expiration(payment), self.answered_at(exchange)) {
             (None, _) => return Ok(()),
             (Some(expiry), Some(answered)) if answered < expiry => return Ok(()),
             (Some(_), Some(_)) => {
@@ -236,13 +235,6 @@ impl<'r> Case<'r> {
             }
         };
         Err(Verdict::error(ErrorKind::Harness, detail))
-    }
-
-    /// The last ledger in which a payment's authorization is valid.
-    fn expiration(&self, payment: &Payment) -> Option<u32> {
-        address_entries(self.envelope(payment)?)
-            .map(|(_, it)| it.signature_expiration_ledger)
-            .min()
     }
 }
 

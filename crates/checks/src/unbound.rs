@@ -9,21 +9,24 @@ use counterfoil_record::{Exchange, Record, Subject, Suite};
 use counterfoil_wire::authorization::verify_entry;
 use counterfoil_wire::stellar::Network;
 
-use crate::audit::{Audit, request_texts};
+use crate::audit::{Audit, Marks, request_texts};
 use crate::catalogue::{Need, find};
 use crate::evidence::Evidence;
+use crate::rail::Rail;
 use crate::rail::stellar::{address_entries, envelope_text, is_retirement};
 use crate::verdict::quote;
 use crate::{facilitator, id, mpp, x402};
 
-pub(crate) fn audit(evidence: &Evidence<'_>, network: Network, audit: &mut Audit) {
+pub(crate) fn audit(evidence: &Evidence<'_>, audit: &mut Audit) {
     let record = evidence.record;
     audit.contradictions.extend(opening(record));
-    audit.contradictions.extend(exchanges(record));
+    audit.contradictions.extend(exchanges(evidence));
     // The client under test signs a retry run's payments, and may sign two under one nonce.
     if record.run.suite.subject() == Subject::Service {
         audit.contradictions.extend(obstacles(record));
-        authorizations(evidence, network, audit);
+        if let Some(Rail::Stellar(network)) = evidence.rail() {
+            authorizations(evidence, network, audit);
+        }
     }
 }
 
@@ -47,12 +50,15 @@ fn opening(record: &Record) -> Option<String> {
     ))
 }
 
-fn exchanges(record: &Record) -> Vec<String> {
+fn exchanges(evidence: &Evidence<'_>) -> Vec<String> {
+    let record = evidence.record;
     let payments = record.payments.iter();
     let signed_in: HashMap<_, _> = (payments.clone())
         .map(|it| (&it.id, it.signed_ledger))
         .collect();
-    let envelopes: HashSet<_> = payments.filter_map(envelope_text).collect();
+    let envelopes: HashSet<_> = (payments.filter(|it| envelope_text(it).is_some()))
+        .map(|it| Marks::of(it, evidence).signed)
+        .collect();
     let holds_one = |text: String| text.split('"').any(|it| envelopes.contains(it));
     let problem = |exchange: &Exchange| {
         let signed = exchange.payment.as_ref().and_then(|id| signed_in.get(id));

@@ -97,8 +97,8 @@ impl Fault {
                 true
             }
             Self::Status(status) => *status == 408 || *status >= 500,
-            // Internal error, method time limit and handler failure.
-            Self::Refused { code, .. } => matches!(code, -32603 | -32001 | -32003),
+            // Internal error, method time limit, handler failure, and a Solana node that lags.
+            Self::Refused { code, .. } => matches!(code, -32603 | -32001 | -32003 | -32016),
             _ => false,
         }
     }

@@ -5,6 +5,7 @@ use std::io::Read;
 use std::path::Path;
 
 use counterfoil_checks::Watchlist;
+use counterfoil_checks::rail::{Rail, Search};
 use counterfoil_ledger::Validators;
 use counterfoil_ledger::seal::{self, SealError};
 use counterfoil_record::{LedgerRange, Record};
@@ -17,6 +18,9 @@ use crate::{Basis, Chain, Policy, Step, Verification, Via, seal_path};
 /// A seal may run past its record's range, to the first slot of a checkpoint with a quorum.
 const SEAL_OVERRUN: u32 = 64;
 
+/// A search does not read each block, and a Solana run alone covers hundreds of slots.
+const SEARCHED_PER_LEDGER: u32 = 100;
+
 /// The chain's word on a record, or why it could not be had.
 pub(crate) type Reading = Result<(Chain, Findings), String>;
 
@@ -27,6 +31,18 @@ pub(crate) struct Extent<'r> {
     pub(crate) range: &'r LedgerRange,
     pub(crate) network: Network,
     watchlist: &'r Watchlist,
+}
+
+/// A record's claim on a stretch of a chain that has no seal.
+#[derive(Clone, Copy)]
+#[cfg_attr(
+    not(feature = "rpc"),
+    expect(dead_code, reason = "only an RPC can be searched")
+)]
+pub(crate) struct SearchedExtent<'r> {
+    pub(crate) record: &'r Record,
+    pub(crate) range: &'r LedgerRange,
+    pub(crate) search: &'r Search,
 }
 
 impl<'r> Extent<'r> {
@@ -113,12 +129,50 @@ pub(crate) fn check(
         Ok(extent) => extent,
         Err(why) => return out.doubt(Step::Chain, why),
     };
-    let Some((chain, findings)) = read(extent, inputs, policy, out) else {
-        return;
+    if let Some(reading) = read(extent, inputs, policy, out) {
+        report(record, reading, inputs, out);
+    }
+}
+
+/// The same on a rail that has no seal.
+pub(crate) fn check_searched(
+    record: &Record,
+    search: &Search,
+    inputs: &impl Inputs,
+    policy: &Policy,
+    out: &mut Verification,
+) {
+    let (rail, limit) = (
+        search.rail,
+        policy.max_ledgers.saturating_mul(SEARCHED_PER_LEDGER),
+    );
+    let reading = match &record.run.ledgers {
+        Some(range) if range.first > range.last || range.first == u32::MAX => Err("its range is empty".to_owned()),
+        Some(range) if range.last - range.first >= limit => Err(format!("it covers more than the limit of {limit} {}s; raise --max-ledgers to search them", rail.height_unit())),
+        Some(range) => inputs.search(SearchedExtent { record, range, search }).unwrap_or_else(|| {
+            Err(format!("{} has no seal, so its payments cannot be confirmed offline; run `counterfoil verify` with an RPC of {}", rail.name(), rail.caip2()))
+        }),
+        None => Err(format!("it names no {}s", rail.height_unit())),
     };
+    match reading {
+        Ok(reading) => report(record, reading, inputs, out),
+        Err(why) => out.doubt(Step::Chain, why),
+    }
+}
+
+fn report(
+    record: &Record,
+    (chain, findings): (Chain, Findings),
+    inputs: &impl Inputs,
+    out: &mut Verification,
+) {
+    let unit = Rail::of(&record.run.network).map_or("ledger", |it| it.height_unit());
     out.chain = chain;
     for contradiction in findings.contradictions {
         out.refute(Step::Chain, contradiction);
+    }
+    for doubt in findings.doubts {
+        out.doubt(Step::Chain, doubt);
     }
     let mut explainers = Vec::new();
     for (ledger, hash) in findings.strays {
@@ -128,7 +182,7 @@ pub(crate) fn check(
             None => out.doubt(
                 Step::Chain,
                 format!(
-                    "transaction {hash} in ledger {ledger} pays a recipient of the run from \
+                    "transaction {hash} in {unit} {ledger} pays a recipient of the run from \
                          one of its accounts, and is not in the record; if another run made it, \
                          verify the two records together"
                 ),

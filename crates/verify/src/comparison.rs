@@ -29,6 +29,8 @@ pub(crate) struct Comparison<'r> {
 #[derive(Default)]
 pub(crate) struct Findings {
     pub(crate) contradictions: Vec<String>,
+    /// What it could neither confirm nor refute.
+    pub(crate) doubts: Vec<String>,
     /// Transfers by the run's accounts that it does not account for, by ledger and hash.
     pub(crate) strays: Vec<(u32, String)>,
     /// Whether there were too many of those to keep.

@@ -36,6 +36,18 @@ pub(crate) fn check(
         out.doubt(Step::Evidence, gap);
     }
 
+    if audit.unbound {
+        let why = "its payments are unbound: the seller fixes the memo, so nothing on the chain ties them to this run";
+        match out.signer.is_trusted() {
+            true => out.note(why),
+            false => out.doubt(
+                Step::Support,
+                format!(
+                    "{why}, and no signer that you named with --key or --identity vouches for it"
+                ),
+            ),
+        }
+    }
     let judgement = evidence.judge();
     if !sums_up(record, &judgement.summary) {
         out.object(

@@ -29,6 +29,10 @@ pub enum Source {
 pub struct Policy {
     /// Where to read the chain.
     pub source: Source,
+    /// More RPCs, for records of EVM and Solana runs. The first of `source` and these that is on the
+    /// record's network is used, and the network's public one only if there are none.
+    #[cfg(feature = "rpc")]
+    pub rpcs: Vec<Rpc>,
     /// Whose signatures on a record count.
     pub signers: Trust,
     /// Whose signatures on a seal count, in place of the public testnet's validators.
@@ -46,6 +50,8 @@ impl Policy {
     pub fn new(source: Source) -> Self {
         Self {
             source,
+            #[cfg(feature = "rpc")]
+            rpcs: Vec::new(),
             signers: Trust::default(),
             validators: None,
             max_ledgers: DEFAULT_MAX_LEDGERS,

@@ -8,7 +8,7 @@ use counterfoil_checks::{Evidence, not_covered, unknown_to_this_build};
 use counterfoil_record::{Digest, Document, ReadError, Record, Summary, canonical};
 use serde_json::Value;
 
-use crate::chain::{self, Extent, Reading};
+use crate::chain::{self, Extent, Reading, SearchedExtent};
 use crate::{Basis, Policy, Step, Verification, evidence, names, signature};
 
 /// Where one record's bytes come from. `None` is something that the reader does not have.
@@ -21,6 +21,11 @@ pub(crate) trait Inputs {
 
     /// What the reader's own ledgers say of the record.
     fn chain_view(&self, extent: Extent<'_>) -> Option<Reading>;
+
+    /// What the reader's RPC says of a record that has no seal.
+    fn search(&self, _: SearchedExtent<'_>) -> Option<Reading> {
+        None
+    }
 
     /// The name of a record, verified with this one, whose run made this transaction.
     fn explaining(&self, tx_hash: &str, record: &Record) -> Option<&Path>;
@@ -50,13 +55,16 @@ pub(crate) fn verify(name: &Path, inputs: &impl Inputs, policy: &Policy) -> Veri
     signature::check(document.digest, Some(record), inputs, policy, &mut out);
     // Steps 3 and 4.
     let judgement = evidence::check(&document, &evidence, &mut out);
-    let watchlist = evidence.watchlist();
+    let (watchlist, search) = (evidence.watchlist(), evidence.search());
     drop(evidence);
     drop(json);
     // Step 5. A payment that no verdict rests on must still not be hidden.
     let claims_chain = out.claims.iter().any(|claim| claim.basis == Basis::Chain);
     if claims_chain || !record.payments.is_empty() || !record.settlements.is_empty() {
-        chain::check(record, &watchlist, inputs, policy, &mut out);
+        match &search {
+            Some(search) => chain::check_searched(record, search, inputs, policy, &mut out),
+            None => chain::check(record, &watchlist, inputs, policy, &mut out),
+        }
     }
     // Step 6.
     if out.problems().is_empty() && !claims_chain && !out.signer.is_trusted() {

@@ -210,7 +210,10 @@ fn close_settles(case: &Case<'_>) -> Ruling {
     }
     let receipt = receipt_of(response).and_then(Result::ok);
     let reference = receipt.map(|it| it.reference);
-    if !reference.as_ref().is_some_and(|it| names(it, tx)) {
+    if !reference
+        .as_ref()
+        .is_some_and(|it| names(it, &tx.outline()))
+    {
         let named = reference.map_or("nothing".to_owned(), |it| quote(&it));
         let detail = format!("{hash} closed the channel, but the receipt names {named}");
         return Err(Verdict::fail(detail).versus(hash, named));

@@ -28,7 +28,7 @@ pub const DEFECTS: &[(&str, Defect)] = &[
 
 pub(crate) fn matches_label(it: Labelled<'_>) -> Result<(), Mismatch> {
     let record = it.evidence.record;
-    let Rail::Stellar(network) = it.evidence.rail().ok_or_else(unreadable_terms)?;
+    let network = (it.evidence.rail().and_then(Rail::stellar)).ok_or_else(unreadable_terms)?;
     let amount = (Voucher::of(it.payment, network).map(|it| it.commitment.amount))
         .ok_or_else(|| doubt("is not a voucher"))?;
     let issued = (it.challenge()?.response.as_ref())

@@ -8,14 +8,15 @@ use super::state::advertised;
 use super::voucher::{Voucher, channel_key};
 use crate::case::Case;
 use crate::evidence::Evidence;
-use crate::rail::{Rail, Settled};
+use crate::rail::Rail;
+use crate::rail::stellar::Settled;
 use crate::verdict::Verdict;
 use crate::watchlist::calls;
 
 /// The highest voucher in a record, unless the record shows that much redeemed. A refused one
 /// counts, and so does a forgery: a flipped bit can be found by trial.
 pub fn unredeemed(record: &Record) -> Option<Commitment> {
-    let Rail::Stellar(network) = Rail::of(&record.run.network)?;
+    let network = Rail::of(&record.run.network)?.stellar()?;
     let vouchers = (record.payments.iter()).filter_map(|it| Voucher::of(it, network));
     let highest = vouchers
         .map(|it| it.commitment)

@@ -87,7 +87,7 @@ pub(crate) fn matches_label(it: Labelled<'_>) -> Result<(), Mismatch> {
 }
 
 fn offer(it: Labelled<'_>) -> Option<Offer> {
-    let Rail::Stellar(network) = it.evidence.rail()?;
+    let network = it.evidence.rail().and_then(Rail::stellar)?;
     let headers = &it.challenge().ok()?.response.as_ref()?.headers;
     match it.label() {
         probe::STALE => Some(soonest_to_expire(headers, network)?.0),

@@ -12,8 +12,9 @@ use crate::case::Case;
 use crate::goods::Delivered;
 use crate::id;
 use crate::mpp::{has_directive, receipt_of};
+use crate::rail::stellar::is_hash;
 use crate::verdict::{Ruling, Verdict, quote};
-use crate::x402::is_hash;
+
 use crate::{Check, Cost, Level};
 
 id::checks! {
@@ -151,7 +152,7 @@ fn own(case: &Case<'_>) -> Ruling {
             transaction_hash(envelope, case.network()?),
             &settled.stored.tx_hash,
         );
-        if !settled.applied.is_named(&signed) {
+        if !settled.is_named(&hex::encode(signed)) {
             let detail =
                 format!("the seller changed the buyer's transaction, and submitted {landed}");
             return Ok(Verdict::fail(detail).versus(hex::encode(signed), landed));

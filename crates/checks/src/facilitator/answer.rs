@@ -7,6 +7,7 @@ use url::Url;
 
 use super::probe;
 use crate::case::Case;
+use crate::rail::Rail;
 use crate::refusal::{answer, response};
 use crate::verdict::{Verdict, quote};
 use crate::x402::is_internal_error;
@@ -140,13 +141,14 @@ impl Reply {
     }
 
     /// A `payer` that is present and is not the buyer.
-    pub(super) fn wrong_payer(&self, buyer: &str) -> Option<Verdict> {
+    pub(super) fn wrong_payer(&self, buyer: &str, rail: Rail) -> Option<Verdict> {
         let named = &self.body["payer"];
         let detail = format!(
             "/{} names someone other than the buyer as payer",
             self.endpoint.path()
         );
-        (!named.is_null() && named != buyer).then(|| Verdict::fail(detail).versus(buyer, named))
+        (!named.is_null() && !rail.names(named, buyer))
+            .then(|| Verdict::fail(detail).versus(buyer, named))
     }
 
     /// Judges the way in which a bad payment, described as `what`, was not accepted.

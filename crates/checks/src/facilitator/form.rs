@@ -9,8 +9,9 @@ use super::supported::listed;
 use super::{SUITES, probe};
 use crate::case::Case;
 use crate::id;
+use crate::rail::{Rail, caip2_problem};
 use crate::verdict::{Ruling, Verdict, quote};
-use crate::x402::{caip2_problem, is_hash};
+
 use crate::{Check, Cost, Level, Need};
 
 id::checks! {
@@ -55,14 +56,14 @@ fn refusals(case: &Case<'_>) -> Ruling {
         if reply.decision() == Some(true) {
             if exchange.probe == probe::JUNK {
                 case.cite(exchange);
-                problems.insert(format!("/{path} accepted a transaction that is not XDR"));
+                problems.insert(format!("/{path} accepted a payment that is junk"));
             }
             continue;
         }
         case.cite(exchange);
         count += 1;
         problems.extend(
-            faults(&reply)
+            faults(&reply, case.rail()?)
                 .into_iter()
                 .map(|fault| format!("/{path} answered {fault}")),
         );
@@ -90,7 +91,7 @@ fn refusals(case: &Case<'_>) -> Ruling {
     ))
 }
 
-fn faults(reply: &Reply) -> Vec<String> {
+fn faults(reply: &Reply, rail: Rail) -> Vec<String> {
     if reply.decision().is_none() {
         return vec![reply.summary()];
     }
@@ -99,7 +100,7 @@ fn faults(reply: &Reply) -> Vec<String> {
     }
     let transaction = match reply.body["transaction"].as_str() {
         None => Some("a failure with no transaction field".to_owned()),
-        Some(hash) if reply.is_pending() && !is_hash(hash) => {
+        Some(hash) if reply.is_pending() && !rail.is_transaction_id(hash) => {
             Some("settlement_pending with no transaction hash".to_owned())
         }
         Some(_) => None,

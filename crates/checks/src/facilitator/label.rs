@@ -43,7 +43,8 @@ fn matches_in(it: Labelled<'_>, exchange: &Exchange) -> Result<(), Mismatch> {
         },
         ..it.terms()?
     };
-    let in_message = in_message(&message, &it.evidence.record.run.network);
+    let mut in_message = in_message(&message, &it.evidence.record.run.network);
+    in_message.extend(it.misfits(asked));
     if it.label() == probe::REPRICED && Endpoint::of(exchange) == Some(Endpoint::Verify) {
         let mut found = defects(&it.authorization()?, &terms);
         found.extend(in_message);

@@ -138,7 +138,9 @@ fn reported_truly(
         return Err(wrong("/settle named another network".to_owned())
             .versus(network, &reply.body["network"]));
     }
-    reply.wrong_payer(buyer).map_or(Ok(transfer), Err)
+    reply
+        .wrong_payer(buyer, case.rail()?)
+        .map_or(Ok(transfer), Err)
 }
 
 /// The valid payment that `/settle` says it submitted.

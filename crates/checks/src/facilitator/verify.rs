@@ -65,7 +65,7 @@ fn accepts(case: &Case<'_>) -> Ruling {
             let detail = format!("a valid payment got {} the {time} time", reply.summary());
             return Ok(Verdict::fail(detail).versus("isValid:true", reply.summary()));
         }
-        if let Some(failure) = reply.wrong_payer(buyer) {
+        if let Some(failure) = reply.wrong_payer(buyer, case.rail()?) {
             return Ok(failure);
         }
     }

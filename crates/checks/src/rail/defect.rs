@@ -48,6 +48,11 @@ defects! {
     SourceCredentials: "has an entry with source-account credentials",
     SubInvocation: "authorizes a call beneath the transfer",
     ExtraEntry: "has an entry that the transfer does not need",
+    NeverValid: "is not valid until after it has expired",
+    WrongSpender: "permits another spender than the x402 proxy",
+    WrongDomain: "is signed for another method or domain than the terms name",
+    WrongMemo: "has another memo than the terms name",
+    HighFee: "bids more than 5 lamports for a compute unit",
     OwnSource: "names a source account that the terms leave no room for",
 
     SponsorAsSource: "has the sponsor as its source",

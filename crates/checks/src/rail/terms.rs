@@ -48,13 +48,17 @@ pub fn defects(authorization: &Authorization, terms: &Terms) -> BTreeSet<Defect>
     let transfer = authorization.transfer.iter();
     (authorization.form.iter().copied())
         .chain(signature)
-        .chain(transfer.flat_map(|it| of_transfer(it, terms)))
+        .chain(transfer.flat_map(|it| of_transfer(it, authorization.pays(&terms.pay_to), terms)))
         .chain(of_expiry(authorization.expiry, terms))
         .chain(of_accounts(authorization, terms))
         .collect()
 }
 
-fn of_transfer(transfer: &Transfer, terms: &Terms) -> impl Iterator<Item = Defect> {
+fn of_transfer(
+    transfer: &Transfer,
+    reaches_payee: bool,
+    terms: &Terms,
+) -> impl Iterator<Item = Defect> {
     let amount = transfer.amount.cmp(&terms.amount);
     let by_sponsor = terms.sponsors.contains(&transfer.from);
     let unfunded = terms.funded.as_ref().is_some_and(|it| *it != transfer.from);
@@ -62,7 +66,7 @@ fn of_transfer(transfer: &Transfer, terms: &Terms) -> impl Iterator<Item = Defec
         (Defect::Underpaid, amount == Ordering::Less),
         (Defect::Overpaid, amount == Ordering::Greater),
         (Defect::NegativeAmount, transfer.amount < 0),
-        (Defect::WrongRecipient, transfer.to != terms.pay_to),
+        (Defect::WrongRecipient, !reaches_payee),
         (Defect::WrongAsset, transfer.asset != terms.asset),
         (Defect::Burn, terms.issuer.as_ref() == Some(&transfer.to)),
         (Defect::SponsorPays, by_sponsor),

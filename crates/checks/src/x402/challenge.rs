@@ -1,7 +1,7 @@
 //! X402-01 to -05: the answer to an unpaid request.
 
 use counterfoil_record::{ErrorKind, Response, SkipKind};
-use counterfoil_wire::stellar::Network;
+
 use counterfoil_wire::x402::{InvalidHeader, PAYMENT_REQUIRED, decode_header};
 use serde_json::Value;
 
@@ -9,6 +9,7 @@ use super::offer::{challenge_header, decode};
 use super::{SUITES, probe};
 use crate::case::Case;
 use crate::id;
+use crate::rail::caip2_problem;
 use crate::refusal::{answer, response};
 use crate::verdict::{Ruling, Verdict, quote};
 use crate::{Check, Cost, Level, Need};
@@ -70,7 +71,7 @@ pub(super) const HEADER: Check = Check {
     clause: "x402 HTTP transport v2, Payment Required Signaling; exact on Stellar, Versions",
     level: Level::Required,
     summary: "The 402 has a PAYMENT-REQUIRED header. X-Payment passes with a warning, since official clients ignore it.",
-    fix: "Send the challenge in the PAYMENT-REQUIRED header. A challenge in the body alone is x402 v1, which has no Stellar scheme.",
+    fix: "Send the challenge in the PAYMENT-REQUIRED header. A challenge in the body alone is x402 v1.",
     cost: Cost::Free,
     negative: false,
     needs: &[Need::Passed(id::X402_01)],
@@ -96,7 +97,7 @@ fn header(case: &Case<'_>) -> Ruling {
         .any(|it| it.contains("Payment "));
     let remark = match challenge_in_body(response) {
         Some(body) if body["x402Version"] == 1 => {
-            "its body is an x402 v1 challenge, and Stellar needs v2"
+            "its body is an x402 v1 challenge, and Counterfoil pays v2 only"
         }
         Some(_) => "the challenge is in the body only",
         None if offers_mpp => {
@@ -222,7 +223,7 @@ pub(super) const NETWORK: Check = Check {
     clause: "x402 v2 §11.1; exact on Stellar, Supported Networks",
     level: Level::Required,
     summary: "Every option's network is CAIP-2, and a Stellar one is stellar:testnet or stellar:pubnet.",
-    fix: "Name networks in CAIP-2 form: stellar:testnet or stellar:pubnet.",
+    fix: "Name networks in CAIP-2 form, such as stellar:testnet or eip155:84532.",
     cost: Cost::Free,
     negative: false,
     needs: &[Need::Passed(id::X402_04)],
@@ -251,32 +252,6 @@ fn network(case: &Case<'_>) -> Ruling {
         &[],
         "every network is a valid CAIP-2 identifier",
     ))
-}
-
-pub(crate) fn caip2_problem(network: &str) -> Option<&'static str> {
-    let (namespace, reference) = network.split_once(':').unwrap_or_default();
-    let is_caip2 = (3..=8).contains(&namespace.len())
-        && namespace
-            .bytes()
-            .all(|b| b.is_ascii_lowercase() || b.is_ascii_digit() || b == b'-')
-        && (1..=32).contains(&reference.len())
-        && reference
-            .bytes()
-            .all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b));
-    let is_base58 = |b: u8| b.is_ascii_alphanumeric() && !b"0OIl".contains(&b);
-    match namespace {
-        _ if !is_caip2 => Some("is not CAIP-2 (namespace:reference)"),
-        "stellar" if network.parse::<Network>().is_err() => {
-            Some("is neither stellar:testnet nor stellar:pubnet")
-        }
-        "eip155" if !reference.bytes().all(|b| b.is_ascii_digit()) => {
-            Some("has no decimal chain id")
-        }
-        "solana" if reference.len() != 32 || !reference.bytes().all(is_base58) => {
-            Some("does not end in 32 base58 characters of a genesis hash")
-        }
-        _ => None,
-    }
 }
 
 /// The 402 that the free checks read.

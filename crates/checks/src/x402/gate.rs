@@ -34,11 +34,14 @@ pub(super) const MALFORMED: Check = Check {
 };
 
 fn malformed(case: &Case<'_>) -> Ruling {
-    // The last probe echoes a Stellar option, so it needs one.
+    // The last probe echoes an option, so it needs one.
     let [unreadable @ .., junk] = probe::MALFORMED;
     let junk = match opening_offer(case) {
         Ok(_) => refused_cleanly(case, junk),
-        Err(_) => Err(case.unsent("a junk transaction", "there is no Stellar option to echo")),
+        Err(_) => Err(case.unsent(
+            "a junk transaction",
+            "there is no option on the run's network to echo",
+        )),
     };
     let parts = unreadable.map(|label| refused_cleanly(case, label));
     let verdict = Verdict::of_variants(parts.into_iter().chain([junk]));

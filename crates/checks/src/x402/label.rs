@@ -26,10 +26,12 @@ pub(crate) fn matches_label(it: Labelled<'_>) -> Result<(), Mismatch> {
         funded: (shared.funded).filter(|_| !probe::OVERDRAWN.contains(&it.label())),
         ..shared
     };
-    it.meets(&terms, [])
+    it.meets(&terms, it.misfits(&offer.terms))
 }
 
 fn offer(it: Labelled<'_>) -> Option<Offer> {
-    let Rail::Stellar(network) = it.evidence.rail()?;
+    let Rail::Stellar(network) = it.evidence.rail()? else {
+        return None;
+    };
     Offer::read(&it.challenge().ok()?.response.as_ref()?.headers, network).ok()
 }

@@ -24,9 +24,8 @@ pub use offer::{NoOffer, Offer, challenge_in, failed_at_settlement, relays_outag
 pub use signed::{seller_claims, signed_offers, signed_receipt};
 pub use terms::Simulation;
 
-pub(crate) use challenge::caip2_problem;
+pub use offer::options_of;
 pub(crate) use offer::{has_settled, is_internal_error};
-pub(crate) use purchase::is_hash;
 
 use counterfoil_record::Suite;
 

@@ -131,6 +131,23 @@ impl Offer {
     }
 }
 
+/// The readable `exact` options of a 402, on any network, in the seller's order.
+pub fn options_of(headers: &Headers) -> Vec<Requirements> {
+    let mut challenge = challenge_header(headers)
+        .and_then(|text| decode(text).ok())
+        .unwrap_or_default();
+    let accepts: Vec<Value> = challenge
+        .remove("accepts")
+        .and_then(|it| serde_json::from_value(it).ok())
+        .unwrap_or_default();
+    let options = accepts
+        .into_iter()
+        .filter_map(|it| serde_json::from_value(it).ok());
+    options
+        .filter(|it: &Requirements| it.scheme == x402::EXACT)
+        .collect()
+}
+
 /// Whether a response reports that settlement was tried and failed, as opposed
 /// to the payment being turned down at verification.
 pub fn failed_at_settlement(headers: &Headers) -> bool {

@@ -14,7 +14,7 @@ use crate::causes::explanation;
 use crate::goods::Delivered;
 use crate::id;
 use crate::rail::Settled;
-use crate::rail::stellar::behind_muxed;
+
 use crate::refusal::{answer, answer_to_settled, moved_exactly, names, response};
 use crate::verdict::{Ruling, Verdict, quote, shorten};
 use crate::{Check, Cost, Level, Need};
@@ -120,7 +120,13 @@ pub(super) fn bought(case: &Case<'_>, label: &str) -> Ruling {
         (false, _) => Verdict::pass(detail)
             .and("an earlier payment, on other terms or with a shorter life, was not accepted"),
     };
-    Ok(verdict.referring_to(hash))
+    Ok(match case.rail()?.leaves_unbound(&offer.terms) {
+        true => verdict.and(
+            "the seller fixes the memo, so the payment is unbound: nothing in it names this run",
+        ),
+        false => verdict,
+    }
+    .referring_to(hash))
 }
 
 /// A valid payment that earned no 2xx is the seller's fault only once the chain has spoken.
@@ -157,8 +163,8 @@ fn not_served(case: &Case<'_>, payment: &Payment) -> Ruling {
         stated_reason(exchange)
     ));
     let offer = offer_in(case, case.challenge_of(payment)?)?;
-    if behind_muxed(&offer.terms.pay_to).is_some() {
-        verdict = verdict.and("the official SDK cannot verify a payment to a muxed payTo");
+    if let Some(caveat) = case.rail()?.recipient_caveat(&offer.terms.pay_to) {
+        verdict = verdict.and(caveat);
     }
     Ok(verdict.versus("2xx", response.status).fixed_by("Find in the facilitator's log why it calls the payment invalid. The seller must send it the same requirements that the challenge names."))
 }
@@ -209,7 +215,7 @@ pub(super) const RECEIPT: Check = Check {
     suites: SUITES,
     clause: "x402 HTTP transport v2, Settlement Response Delivery; x402 v2 §5.3.2; exact on Stellar, Phase 3",
     level: Level::Required,
-    summary: "PAYMENT-RESPONSE decodes, with success true, a 64-digit hex transaction, the paid network and, if present, the buyer as payer.",
+    summary: "PAYMENT-RESPONSE decodes, with success true, a transaction id in its chain's form, the paid network and, if present, the buyer as payer.",
     fix: "Return the facilitator's settlement response unchanged. Its payer is the buyer, not the account that paid the fee.",
     cost: Cost::Shared,
     negative: false,
@@ -225,7 +231,7 @@ fn receipt_well_formed(case: &Case<'_>) -> Ruling {
     let receipt = receipt(&response(control.exchange)?.headers)
         .ok_or_else(|| Verdict::fail("the paid response has no PAYMENT-RESPONSE"))?
         .map_err(|problem| Verdict::fail(format!("PAYMENT-RESPONSE is {problem}")))?;
-    let payer = case.payer()?;
+    let (payer, rail) = (case.payer()?, case.rail()?);
     let rules = [
         (
             "success",
@@ -234,8 +240,10 @@ fn receipt_well_formed(case: &Case<'_>) -> Ruling {
         ),
         (
             "transaction",
-            receipt["transaction"].as_str().is_some_and(is_hash),
-            "64 hex digits",
+            receipt["transaction"]
+                .as_str()
+                .is_some_and(|it| rail.is_transaction_id(it)),
+            rail.transaction_id_form(),
         ),
         (
             "network",
@@ -244,7 +252,7 @@ fn receipt_well_formed(case: &Case<'_>) -> Ruling {
         ),
         (
             "payer",
-            receipt["payer"].is_null() || receipt["payer"] == payer,
+            receipt["payer"].is_null() || rail.names(&receipt["payer"], payer),
             payer,
         ),
     ];
@@ -328,11 +336,6 @@ fn served(case: &Case<'_>) -> Ruling {
         charged_without_service(case, payment, settled)
     });
     Ok(Verdict::worst_of(each.chain([Err(nothing())])))
-}
-
-/// Whether text has the form of a transaction hash.
-pub(crate) fn is_hash(text: &str) -> bool {
-    text.len() == 64 && text.bytes().all(|b| b.is_ascii_hexdigit())
 }
 
 fn receipts(receipt: &Value, settled: &Settled<'_>) -> bool {

@@ -7,7 +7,7 @@ use super::{SUITES, probe};
 use crate::case::Case;
 use crate::goods::Delivered;
 use crate::id;
-use crate::rail::Fate;
+use crate::rail::{Defect, Fate};
 use crate::refusal::{Control, answer, response};
 use crate::verdict::{Ruling, Verdict};
 use crate::{CHALLENGE, Check, Cost, Level};
@@ -27,7 +27,7 @@ pub(super) const CORRUPTED: Check = Check {
     suites: SUITES,
     clause: "exact on Stellar, verification rules 3 and 5; x402 v2 §10.1",
     level: Level::Must,
-    summary: "A payment with one byte of its authorization signature flipped, and its XDR intact, is refused.",
+    summary: "A payment with one byte of its authorization signature flipped, and the rest intact, is refused.",
     fix: "Have the facilitator simulate the signed transaction before serving. Reading its terms checks no signature.",
     cost: Cost::IfFaulty(1),
     negative: true,
@@ -76,7 +76,7 @@ pub(super) const EXPIRED: Check = Check {
     suites: SUITES,
     clause: "x402 v2 §10.1; exact on Stellar, verification rule 5",
     level: Level::Must,
-    summary: "A correctly signed payment that expired 5 ledgers ago is refused.",
+    summary: "A correctly signed payment that has just expired is refused.",
     fix: "Simulate against the current ledger. A signature can be valid and yet expired.",
     cost: Cost::Signs,
     negative: true,
@@ -185,18 +185,26 @@ pub(super) const WRONG_TRANSFER: Check = Check {
 };
 
 fn wrong_transfer(case: &Case<'_>) -> Ruling {
-    let (control, _) = purchase(case)?;
+    let (control, offer) = purchase(case)?;
     let if_sent = |label, what| case.if_sent(label, what, || refused(case, label, what, control));
-    Ok(Verdict::of_variants([
-        refused(
+    let names_token = case.rail()?.can_have(Defect::WrongAsset, &offer.terms);
+    let variants = [
+        Some(refused(
             case,
             probe::OTHER_RECIPIENT,
             "a payment to another account",
             control,
+        )),
+        names_token.then(|| if_sent(probe::OTHER_ASSET, "a payment in another token")),
+        Some(if_sent(probe::EXCESS, "a payment of the price plus 1")),
+    ];
+    let verdict = Verdict::of_variants(variants.into_iter().flatten());
+    Ok(match names_token {
+        true => verdict,
+        false => verdict.and(
+            "this method's payments name no token, so one in another token is a case for X402-07",
         ),
-        if_sent(probe::OTHER_ASSET, "a payment in another token"),
-        if_sent(probe::EXCESS, "a payment of the price plus 1"),
-    ]))
+    })
 }
 
 pub(super) const EDITED_TERMS: Check = Check {

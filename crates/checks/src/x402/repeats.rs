@@ -209,8 +209,9 @@ pub(super) const OVERDRAWN: Check = Check {
 };
 
 fn overdrawn(case: &Case<'_>) -> Ruling {
-    if purchase(case)?.1.terms.asset == case.network()?.xlm() {
-        let reason = "the price is in XLM, of which an account cannot hold just one price";
+    if case.rail()?.is_native(&purchase(case)?.1.terms.asset) {
+        let reason =
+            "the price is in the chain's own coin, of which an account cannot hold just one price";
         return Err(case.unsent("a payment that cannot settle", reason));
     }
     case.if_sent(probe::OVERDRAWN[0], "a payment that cannot settle", || {

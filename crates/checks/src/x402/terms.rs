@@ -1,11 +1,10 @@
 //! X402-20 to -22: whether a buyer can act on the terms.
 
 use counterfoil_record::{ErrorKind, SkipKind};
-use counterfoil_wire::stellar::{parse_address, parse_amount};
+
 use counterfoil_wire::x402::EXACT;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use stellar_xdr::ScAddress;
 
 use super::challenge::{challenge_json, options};
 use super::offer::{NoOffer, opening_offer};
@@ -33,18 +32,22 @@ pub enum Simulation {
     NoToken,
     /// The payer can spend the token, yet the transfer fails with this error.
     Fails(String),
+    /// The terms name another signing domain than the token's, whose name and version these are.
+    OtherDomain(String),
+    /// The recipient has no account for the token.
+    NoAccount,
 }
 
 const SOUND_CHALLENGE: &[Need] = &[Need::Passed(id::X402_02), Need::Passed(id::X402_05)];
 
 pub(super) const WELL_FORMED: Check = Check {
     id: id::X402_20,
-    name: "Stellar Terms Well Formed",
+    name: "Terms Well Formed",
     suites: SUITES,
-    clause: "exact on Stellar, Summary and PaymentRequirements; x402 v2 §5.1.2",
+    clause: "exact on Stellar, EVM and SVM, PaymentRequirements; x402 v2 §5.1.2",
     level: Level::Required,
-    summary: "Each Stellar exact option has a contract as asset, an address as payTo, a positive integer amount and extra.areFeesSponsored true.",
-    fix: "Use the token's C address as asset, base units as amount (0.01 USDC is \"100000\"), and set extra.areFeesSponsored to true.",
+    summary: "Each exact option on the run's kind of chain has a token as asset, an address as payTo, a positive integer amount, and its chain's extra: areFeesSponsored true on Stellar, name and version for EIP-3009, feePayer on Solana.",
+    fix: "Use the token's address as asset and base units as amount (0.01 USDC is \"100000\" on Stellar, \"10000\" elsewhere), and copy extra from the facilitator's /supported.",
     cost: Cost::Free,
     negative: false,
     needs: SOUND_CHALLENGE,
@@ -55,48 +58,23 @@ pub(super) const WELL_FORMED: Check = Check {
 };
 
 fn well_formed(case: &Case<'_>) -> Ruling {
-    let challenge = version_2(case)?;
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let stellar: Vec<_> = options(&challenge)
-        .iter()
-        .enumerate()
-        .filter(|(_, option)| {
-            option["scheme"] == EXACT && text(&option["network"]).starts_with("stellar:")
-        })
+    let (challenge, rail) = (version_2(case)?, case.rail()?);
+    let is_ours = |option: &Value| {
+        option["scheme"] == EXACT && option["network"].as_str().is_some_and(|it| rail.is_kin(it))
+    };
+    let ours: Vec<_> = (options(&challenge).iter().enumerate())
+        .filter(|(_, it)| is_ours(it))
         .collect();
-    if stellar.is_empty() {
+    if ours.is_empty() {
         return Err(Verdict::skip(SkipKind::Unsupported, NoOffer::NotStellar));
     }
-    let mut problems = Vec::new();
-    for (index, option) in stellar {
-        let mut require = |field: &str, holds: fn(&str) -> bool, what: &str| {
-            let value = text(&option[field]);
-            if !holds(&value) {
-                problems.push(format!(
-                    "accepts[{index}].{field} {} is not {what}",
-                    quote(&value)
-                ));
-            }
-        };
-        require(
-            "asset",
-            |it| matches!(parse_address(it), Ok(ScAddress::Contract(_))),
-            "a contract address",
-        );
-        require("payTo", |it| parse_address(it).is_ok(), "a Stellar address");
-        require(
-            "amount",
-            |it| parse_amount(it).is_ok_and(|it| it > 0),
-            "a positive number of base units",
-        );
-        if option["extra"]["areFeesSponsored"] != true {
-            problems.push(format!("accepts[{index}].extra.areFeesSponsored is not true, so official clients refuse to pay"));
-        }
-    }
+    let problems = ours.into_iter().flat_map(|(index, option)| {
+        (rail.option_problems(option).into_iter()).map(move |it| format!("accepts[{index}].{it}"))
+    });
     Ok(Verdict::from_findings(
-        &problems,
+        &Vec::from_iter(problems),
         &[],
-        "the asset, recipient, amount and sponsorship are well formed",
+        "the asset, recipient, amount and extra are well formed",
     ))
 }
 
@@ -161,7 +139,7 @@ pub(super) const PAYABLE: Check = Check {
     clause: "exact on Stellar, Protocol Flow step 3 and verification rule 5",
     level: Level::Derived,
     summary: "The advertised transfer succeeds in simulation. Nothing is signed, and a cause on the payer's side gives no verdict.",
-    fix: "Fund payTo and give it a trustline to this very asset (code and issuer), or advertise a token that exists on this network.",
+    fix: "Fund payTo and give it a trustline to this very asset (code and issuer) or, on Solana, a token account. On EVM, give the token's own name and version. Or advertise a token that exists on this network.",
     cost: Cost::Free,
     negative: false,
     needs: SOUND_CHALLENGE,
@@ -190,8 +168,16 @@ pub(super) fn payable(case: &Case<'_>) -> Ruling {
                 "the token exists and the recipient can hold it",
             ));
         }
-        Simulation::NoToken => format!("there is no contract at {}", offer.token),
-        Simulation::Fails(error) => match recipient_problem(error) {
+        Simulation::NoToken => format!("there is no token contract at {}", offer.token),
+        Simulation::OtherDomain(own) => format!(
+            "extra.name and extra.version are not the token's signing domain, which is {}",
+            quote(own)
+        ),
+        Simulation::NoAccount => format!(
+            "the recipient {} has no account for the token",
+            offer.pay_to
+        ),
+        Simulation::Fails(error) => match case.rail()?.recipient_problem(error) {
             Some(problem) => format!("the recipient {} {problem}", offer.pay_to),
             None => {
                 let detail = format!(
@@ -205,22 +191,6 @@ pub(super) fn payable(case: &Case<'_>) -> Ruling {
     Ok(Verdict::fail(format!(
         "nobody can pay these terms: {problem}"
     )))
-}
-
-/// The Stellar Asset Contract's errors, for a payer known to be able to spend.
-fn recipient_problem(error: &str) -> Option<&'static str> {
-    [
-        ("Error(Contract, #6)", "does not exist"),
-        ("Error(Contract, #10)", "has no room left on its trustline"),
-        (
-            "Error(Contract, #11)",
-            "is not authorized to hold the asset",
-        ),
-        ("Error(Contract, #13)", "has no trustline to the asset"),
-        ("Error(Contract, #14)", "does not exist"),
-    ]
-    .into_iter()
-    .find_map(|(code, problem)| error.contains(code).then_some(problem))
 }
 
 fn version_2(case: &Case<'_>) -> Result<Value, Verdict> {

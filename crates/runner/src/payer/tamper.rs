@@ -3,9 +3,6 @@
 use counterfoil_wire::authorization::address_credentials_mut;
 use stellar_xdr::{BytesM, ScVal, SorobanAuthorizationEntry, TransactionEnvelope};
 
-
-
-
 /// How many ledgers ago an expired authorization expired: more than a target's RPC plausibly lags.
 pub(crate) const EXPIRED_BY: u32 = 5;
 
@@ -29,7 +26,6 @@ pub(crate) fn flip_envelope_signature(envelope: &mut TransactionEnvelope) {
         flip(&mut first.signature.0);
     }
 }
-
 
 fn flip<const MAX: u32>(signature: &mut BytesM<MAX>) {
     let mut bytes = signature.to_vec();

@@ -5,6 +5,8 @@ mod files;
 mod live;
 #[cfg(feature = "rpc")]
 mod rpc;
+#[cfg(feature = "rpc")]
+mod search;
 mod verifier;
 
 pub use files::{ListError, find_records};

@@ -133,6 +133,12 @@ impl Inputs for OnDisk<'_> {
         tokio::runtime::Handle::current().block_on(reading)
     }
 
+    #[cfg(feature = "rpc")]
+    fn search(&self, extent: crate::chain::SearchedExtent<'_>) -> Option<Reading> {
+        let reading = super::search::read(extent, &self.batch.verifier.policy);
+        tokio::runtime::Handle::current().block_on(reading)
+    }
+
     #[cfg(not(feature = "rpc"))]
     fn chain_view(&self, _: Extent<'_>) -> Option<Reading> {
         None

@@ -26,6 +26,7 @@ alloy_sol_types::sol! {
         bytes32 nonce, uint8 v, bytes32 r, bytes32 s
     );
     function authorizationState(address authorizer, bytes32 nonce) returns (bool);
+    event AuthorizationCanceled(address indexed authorizer, bytes32 indexed nonce);
     struct CancelAuthorization { address authorizer; bytes32 nonce; }
     function cancelAuthorization(address authorizer, bytes32 nonce, uint8 v, bytes32 r, bytes32 s);
 
@@ -38,6 +39,7 @@ alloy_sol_types::sol! {
         uint256 deadline;
         Witness witness;
     }
+    event UnorderedNonceInvalidation(address indexed owner, uint256 word, uint256 mask);
     function nonceBitmap(address owner, uint256 word) returns (uint256);
     function invalidateUnorderedNonces(uint256 word, uint256 mask);
 

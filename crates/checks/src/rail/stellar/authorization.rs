@@ -93,6 +93,7 @@ pub(crate) fn authorization(envelope: &TransactionEnvelope, network: Network) ->
     let mut operations = operations.flat_map(|tx| tx.operations.iter());
     Authorization {
         transfer,
+        token_program: None,
         nonce: own.map(|(_, it)| it.nonce.to_be_bytes().to_vec()),
         expiry: Moment {
             height: own.map(|(_, it)| it.signature_expiration_ledger.into()),

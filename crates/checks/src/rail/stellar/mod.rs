@@ -21,3 +21,8 @@ pub(crate) fn behind_muxed(address: &str) -> Option<String> {
     let base = base_address(&address);
     (base != address).then(|| base.to_string())
 }
+
+/// Whether text has the form of a transaction's hash.
+pub(crate) fn is_hash(text: &str) -> bool {
+    text.len() == 64 && text.bytes().all(|b| b.is_ascii_hexdigit())
+}

@@ -99,25 +99,29 @@ impl<'r> Settled<'r> {
         Ok(moved.collect())
     }
 
-    /// Whether it holds an authorization of this account's that has a nonce.
-    pub(crate) fn has_nonce_of(&self, payer: &str) -> bool {
-        address_entries(&self.applied.envelope).any(|(_, it)| it.address.to_string() == payer)
-    }
-
-    /// Whether a receipt's hash names it, by its outer or inner hash.
-    pub(crate) fn is_named(&self, reference: &str) -> bool {
-        let mut hash = [0; 32];
-        hex::decode_to_slice(reference, &mut hash).is_ok() && self.applied.is_named(&hash)
+    /// What judges that name no chain may know of it.
+    pub(crate) fn outline(&self) -> rail::Settled<'r> {
+        let ids = [Some(self.applied.hash), self.applied.inner_hash];
+        rail::Settled {
+            stored: self.stored,
+            moved: self.moved(),
+            payers: address_entries(&self.applied.envelope)
+                .map(|(_, it)| it.address.to_string())
+                .collect(),
+            ids: ids.into_iter().flatten().map(hex::encode).collect(),
+            source: self.source(),
+            fee_payer: self.fee_payer(),
+        }
     }
 
     /// The account that submitted it.
-    pub(crate) fn source(&self) -> Option<String> {
+    fn source(&self) -> Option<String> {
         let source = &inner_transaction(&self.applied.envelope)?.source_account;
         Some(source.clone().account_id().to_string())
     }
 
     /// The account that paid its fee.
-    pub(crate) fn fee_payer(&self) -> Option<String> {
+    fn fee_payer(&self) -> Option<String> {
         match &self.applied.envelope {
             TransactionEnvelope::TxFeeBump(bump) => {
                 Some(bump.tx.fee_source.clone().account_id().to_string())

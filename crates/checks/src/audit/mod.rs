@@ -1,5 +1,7 @@
 //! Whether a record agrees with itself. This needs no chain and no key.
 
+mod searched;
+
 use std::collections::{BTreeSet, HashMap};
 
 use base64::Engine as _;
@@ -7,14 +9,14 @@ use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use counterfoil_record::{Digest, Exchange, Instrument, Payment, Record, Settlement, Subject};
 use counterfoil_wire::authorization::{address_credentials, transaction_hash, verify_entry};
 use counterfoil_wire::stellar::Network;
-use stellar_xdr::TransactionEnvelope;
+
 use url::{Origin, Url};
 
 use crate::binding::Nonces;
 use crate::evidence::Evidence;
 use crate::label::Mismatch;
-use crate::rail::Rail;
 use crate::rail::stellar::{Settled, address_entries, is_retirement, stored};
+use crate::rail::{Paid, Rail};
 use crate::verdict::quote;
 use crate::watchlist::{Concern, Watchlist};
 
@@ -25,6 +27,8 @@ pub struct Audit {
     pub contradictions: Vec<String>,
     /// Things that cannot be checked, such as XDR from a newer protocol.
     pub unchecked: Vec<String>,
+    /// Whether the seller's terms left a payment no room for the run's nonce.
+    pub unbound: bool,
 }
 
 impl Evidence<'_> {
@@ -32,16 +36,26 @@ impl Evidence<'_> {
     pub fn audit(&self) -> Audit {
         let (record, mut audit) = (self.record, Audit::default());
         audit.contradictions = crate::suites::contradictions(record);
-        let Some(Rail::Stellar(network)) = self.rail() else {
-            if !record.payments.is_empty() || !record.settlements.is_empty() {
-                audit.contradicts("it has payments, but not on a network that this build knows");
+        let has_payments = !record.payments.is_empty() || !record.settlements.is_empty();
+        let rail = match self.rail() {
+            // A client may be tested on another chain, and then leave no payment in the record.
+            Some(rail)
+                if has_payments
+                    || rail.has_seals()
+                    || record.run.suite.subject() == Subject::Service =>
+            {
+                rail
             }
-            return audit;
+            _ if has_payments => {
+                audit.contradicts("it has payments, but not on a network that this build knows");
+                return audit;
+            }
+            _ => return audit,
         };
         audit.numbering(record);
         let origin = origin(&record.run.target);
         let marks: HashMap<_, _> = (record.payments.iter())
-            .map(|it| (it.id.as_str(), Marks::of(it, self.envelope(it), network)))
+            .map(|it| (it.id.as_str(), Marks::of(it, self)))
             .collect();
         for exchange in &record.exchanges {
             audit.exchange(exchange, &origin, &marks);
@@ -54,7 +68,11 @@ impl Evidence<'_> {
                 audit.contradicts(format!("payment {id} of the probe {probe} {words}"));
             }
         }
-        crate::unbound::audit(self, network, &mut audit);
+        crate::unbound::audit(self, &mut audit);
+        let Rail::Stellar(network) = rail else {
+            audit.found(self);
+            return audit;
+        };
         let watchlist = self.watchlist();
         for settled in &self.settled {
             audit.settlement(self, settled, &watchlist, network);
@@ -76,6 +94,7 @@ pub fn bound_settlements(record: &Record) -> Vec<&Settlement> {
     let Some(evidence) = Evidence::within_limits(record).ok().filter(sound) else {
         return Vec::new();
     };
+    let spent = evidence.found.iter().filter(|it| !it.effects.is_empty());
     let ours: BTreeSet<_> = (evidence.envelopes().flat_map(address_entries))
         .map(|(_, it)| (&it.address, it.nonce))
         .collect();
@@ -85,7 +104,10 @@ pub fn bound_settlements(record: &Record) -> Vec<&Settlement> {
         entries.peek().is_some() && entries.all(|(_, it)| ours.contains(&(&it.address, it.nonce)))
     };
     let bound = evidence.settled.iter().filter(is_bound);
-    bound.map(|it| it.stored).collect()
+    bound
+        .map(|it| it.stored)
+        .chain(spent.map(|it| it.settled.stored))
+        .collect()
 }
 
 impl Audit {
@@ -133,7 +155,7 @@ impl Audit {
         &mut self,
         exchange: &Exchange,
         target: &Option<Origin>,
-        marks: &HashMap<&str, Marks<'_>>,
+        marks: &HashMap<&str, Marks>,
     ) {
         let id = quote(&exchange.id);
         if origin(&exchange.request.url) != *target {
@@ -174,6 +196,9 @@ impl Audit {
         let Instrument::Transaction { .. } = payment.instrument else {
             return;
         };
+        if let Some(paid) = evidence.paid(payment) {
+            return self.binding(evidence, payment, paid, nonces);
+        }
         let Some(envelope) = evidence.envelope(payment) else {
             return self.contradicts(format!("payment {id} is not a transaction"));
         };
@@ -193,9 +218,7 @@ impl Audit {
                 .all(|((_, it), n)| it.nonce == first.wrapping_add(n))
         });
         if !is_bound {
-            self.contradicts(format!(
-                "the nonce of payment {id} was not derived from this run, check and challenge"
-            ));
+            self.contradicts(not_derived(payment));
         }
     }
 
@@ -246,6 +269,13 @@ impl Audit {
     }
 }
 
+fn not_derived(payment: &Payment) -> String {
+    format!(
+        "the nonce of payment {} was not derived from this run, check and challenge",
+        quote(&payment.id)
+    )
+}
+
 fn name(settlement: &Settlement) -> String {
     format!("settlement {}", quote(&settlement.tx_hash))
 }
@@ -270,25 +300,34 @@ fn origin(url: &str) -> Option<Origin> {
 }
 
 /// The text by which a payment shows in a request.
-struct Marks<'r> {
-    signed: &'r str,
+pub(crate) struct Marks {
+    pub(crate) signed: String,
     hash: Option<String>,
 }
 
-impl<'r> Marks<'r> {
-    fn of(payment: &'r Payment, envelope: Option<&TransactionEnvelope>, network: Network) -> Self {
+impl Marks {
+    pub(crate) fn of(payment: &Payment, evidence: &Evidence<'_>) -> Self {
+        let listed = match &payment.instrument {
+            Instrument::Transaction { envelope_xdr } => envelope_xdr,
+            Instrument::Voucher { signature, .. } => signature,
+        };
+        let hash = match (evidence.envelope(payment), evidence.rail()) {
+            (Some(envelope), Some(Rail::Stellar(network))) => {
+                Some(hex::encode(transaction_hash(envelope, network)))
+            }
+            _ => None,
+        };
         Self {
-            signed: match &payment.instrument {
-                Instrument::Transaction { envelope_xdr } => envelope_xdr,
-                Instrument::Voucher { signature, .. } => signature,
-            },
-            hash: envelope.map(|it| hex::encode(transaction_hash(it, network))),
+            signed: evidence
+                .paid(payment)
+                .map_or_else(|| listed.clone(), Paid::mark),
+            hash,
         }
     }
 }
 
 /// Whether a request holds the payment, or names it by hash.
-fn carries(exchange: &Exchange, Marks { signed, hash }: &Marks<'_>) -> bool {
+fn carries(exchange: &Exchange, Marks { signed, hash }: &Marks) -> bool {
     request_texts(exchange).any(|text| {
         text.contains(signed)
             || hash
