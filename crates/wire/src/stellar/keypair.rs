@@ -71,6 +71,11 @@ impl Keypair {
         format!("{}", PrivateKey(self.0.to_bytes()).as_unredacted())
     }
 
+    /// The Ed25519 seed, which is as secret as the key.
+    pub fn expose_seed(&self) -> [u8; 32] {
+        self.0.to_bytes()
+    }
+
     /// Signs these very bytes; the caller hashes first where the protocol does.
     pub fn sign(&self, message: &[u8]) -> [u8; 64] {
         self.0.sign(message).to_bytes()
