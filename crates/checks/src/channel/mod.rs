@@ -10,6 +10,8 @@ mod label;
 mod offer;
 mod onchain;
 mod state;
+#[cfg(test)]
+mod tests;
 mod totals;
 mod voucher;
 

@@ -10,6 +10,8 @@ mod refusals;
 mod repeats;
 mod sponsor;
 mod terms;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use binding::altered;
 pub use binding::{EXPIRY_GRACE, soonest_to_expire};

@@ -7,6 +7,8 @@ mod echo;
 mod form;
 mod malformed;
 mod paywall;
+#[cfg(test)]
+pub(crate) mod tests;
 mod transport;
 
 pub(crate) use challenge::dated;

@@ -3,9 +3,11 @@
 use counterfoil_record::retry::{
     Answer, Attempt, Call, ChainTransfer, Ending, Mode, Presented, Retry, RetryChain, Route,
 };
+use counterfoil_record::{Options, Status, Suite};
 
 use super::ModeVerdict::{Error, Fail, NotExercised, Pass};
-use super::{Finding, ModeVerdict, needs_solo_run};
+use super::{Finding, ModeVerdict, check_of, needs_solo_run};
+use crate::testing::Recorder;
 
 const MODE: Mode = Mode::ErrorAfterSettle;
 
@@ -200,5 +202,43 @@ fn on_a_chain_the_transfers_are_counted() {
         retry.control[1].transfers = vec![transfer.clone(); 2];
         retry.attempts[1].transfers = vec![transfer.clone(); transfers];
         assert_eq!(verdict(&retry, MODE), expected);
+    }
+}
+
+#[test]
+fn every_mode_has_a_judge_that_gives_each_verdict() {
+    for mode in Mode::ALL {
+        let (twice, nothing) = match mode {
+            Mode::Clean => (Status::Error, Status::Error),
+            Mode::DeclaredSafe => (Status::Fail, Status::Fail),
+            _ => (Status::Fail, Status::Skip),
+        };
+        let once = || paying(mode, &["a"]);
+        let interrupted = Attempt {
+            ending: Ending::Interrupted,
+            ..once()
+        };
+        let table = [
+            ("one payment", Some(once()), Status::Pass),
+            (
+                "the same one again",
+                Some(paying(mode, &["a", "a"])),
+                Status::Pass,
+            ),
+            ("two payments", Some(paying(mode, &["a", "b"])), twice),
+            ("no payment", Some(paying(mode, &[])), nothing),
+            ("interrupted", Some(interrupted), Status::Error),
+            ("never tried", None, Status::Error),
+        ];
+        for (name, attempt, expected) in table {
+            let mut retry = run([]);
+            retry.attempts.retain(|it| it.mode != mode);
+            retry.attempts.extend(attempt);
+            let mut record = Recorder::new(Suite::Retry, Options::default()).record;
+            record.retry = Some(retry);
+            let mut results = crate::judge(&record).checks.into_iter().map(|it| it.result);
+            let result = results.find(|it| it.id == check_of(mode).id).unwrap();
+            assert_eq!(result.status, expected, "{mode}, {name}: {}", result.detail);
+        }
     }
 }

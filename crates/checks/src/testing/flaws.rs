@@ -159,7 +159,7 @@ fn longer_call(pay: &Pay, nonce: i64, function: &'static str) -> TransactionEnve
     pay.unsigned(sponsored_transaction(call, vec![entry]))
 }
 
-fn by_source(pay: &Pay) -> Vec<SorobanAuthorizationEntry> {
+pub(super) fn by_source(pay: &Pay) -> Vec<SorobanAuthorizationEntry> {
     vec![SorobanAuthorizationEntry {
         credentials: SorobanCredentials::SourceAccount,
         root_invocation: pay.transfer.invocation(),

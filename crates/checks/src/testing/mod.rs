@@ -4,8 +4,11 @@
 //! script, and says what the check must then answer. The script is played into a record that
 //! passes the audit: its payments are really signed, under nonces that bind them to the run.
 
+pub(crate) mod channel;
+pub(crate) mod charge;
 pub(crate) mod facilitator;
 mod flaws;
+pub(crate) mod mpp;
 mod payment;
 mod recorder;
 mod reply;
