@@ -6,6 +6,8 @@ use counterfoil_wire::mpp::{ProblemCode, encode};
 use serde_json::json;
 
 use super::probe::*;
+use crate::paywall::HeaderSize;
+use crate::paywall::probe::*;
 use crate::testing::charge::Charge;
 use crate::testing::mpp::*;
 use crate::testing::*;
@@ -33,6 +35,19 @@ fn uncached() -> Reply {
     let mut reply = asks();
     reply.headers.set("cache-control", "max-age=60");
     reply
+}
+
+fn purchase(run: &mut Script<Charge>) -> &mut Step {
+    run.of(id::MPP_01, crate::charge::probe::VALID)
+}
+
+/// CORS is on, and the preflight allows these headers.
+fn allows(run: &mut Script<Charge>, headers: &str) {
+    let cors = |reply: Reply| reply.header("access-control-allow-origin", "*");
+    run.probe(CROSS_ORIGIN)
+        .gets(cors(asks()).header("access-control-expose-headers", "*"));
+    run.add(id::MPP_41, PREFLIGHT)
+        .gets(cors(status(204)).header("access-control-allow-headers", headers));
 }
 
 tables! { Charge;
@@ -97,5 +112,30 @@ tables! { Charge;
         "the reason broke off", error(Unreachable, "broke off"), |run| run.probe(JUNK).gets(asks().truncated());
         "no Stellar challenge", pass("was not tried"), |run| run.issuer().challenge.method = "tempo".into();
         "one was not sent", UNPROBED, |run| run.without(UNKNOWN_PAYLOAD);
+    }
+    MPP_39 {
+        "402 each time", pass("no variant"), |_| {};
+        "the paid content", fail("without paying"), |run| run.probe(PATHS[3]).gets(content());
+        "another page", warn("check that it is not"), |run| run.probe(PATHS[0]).gets(status(200).body("home"));
+        "HEAD runs the handler", warn("may have run"), |run| run.probe(HEAD).gets(status(200));
+        "one was not sent", UNPROBED, |run| run.without(HEAD);
+    }
+    MPP_40 {
+        "402 after a sale", pass("still got 402"), |_| {};
+        "a cache serves it", fail("got the paid content"), |run| run.probe(AFTER_SALE).gets(content());
+        "a shared cache may", warn("shared cache"), |run| purchase(run).reply().headers.set("cache-control", "public");
+        "nothing was sold", NO_CONTROL, |run| purchase(run).ends(End::Dead).gets(refuses());
+    }
+    MPP_41 {
+        "no CORS", pass("CORS is off"), |_| {};
+        "CORS for all of it", pass("another origin too"), |run| allows(run, "Authorization");
+        "a wildcard leaves out Authorization", warn("a page cannot pay"), |run| allows(run, "*");
+        "huge headers", warn("Node's fetch"), |run| run.probe(HEADER_SIZE).reads(HeaderSize { bytes: 17_000 });
+        "a brief challenge", warn("lasts 5 s"), |run| run.issuer().challenge.expires = after(5);
+    }
+    MPP_42 {
+        "a body", pass("no paid answer is an empty"), |_| {};
+        "an empty 200", warn("has no body"), |run| purchase(run).reply().body.clear();
+        "nothing was sold", NO_CONTROL, |run| purchase(run).ends(End::Dead).gets(refuses());
     }
 }

@@ -87,6 +87,8 @@ impl Protocol for Charge {
         run.add(id::MPP_01, VALID)
             .pays(sound().spent())
             .gets(serves());
+        run.add(id::MPP_40, crate::paywall::probe::AFTER_SALE)
+            .gets(asks());
         run.add(id::MPP_31, REPLAY)
             .repeats(id::MPP_01, VALID)
             .gets(refuses_challenge());

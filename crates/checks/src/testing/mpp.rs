@@ -89,6 +89,8 @@ pub(super) fn free_steps<P: Protocol>(run: &mut Script<P>) {
     run.add(id::MPP_20, UNPAID).gets(asks());
     run.add(id::MPP_24, TOGETHER)
         .gets_each(vec![asks(); TOGETHER_COUNT]);
+    run.add_variants(id::MPP_39, asks());
+    run.add_stock_client(id::MPP_41, asks());
     for label in APART {
         run.add(id::MPP_24, label).gets(asks());
     }
@@ -151,8 +153,16 @@ impl Issuer {
 
     /// Plays a step that needs no credential of its intent, and says whether this was one.
     pub(super) fn played_free(&self, step: &Step, recorder: &mut Recorder) -> bool {
-        let is_free =
-            step.reading.is_some() || [id::MPP_20, id::MPP_24, id::MPP_25].contains(&step.check);
+        let is_free = step.reading.is_some()
+            || [
+                id::MPP_20,
+                id::MPP_24,
+                id::MPP_25,
+                id::MPP_39,
+                id::MPP_40,
+                id::MPP_41,
+            ]
+            .contains(&step.check);
         if is_free {
             recorder.play(&self.answering(step, recorder), "", |_| get(PATH));
         }

@@ -101,8 +101,7 @@ impl Script<Seller> {
     }
 
     pub(crate) fn advertise_identifier(&mut self, required: bool) {
-        let advertisement = payment_identifier::advertisement(required);
-        self.challenge()["extensions"] = json!({payment_identifier::NAME: advertisement});
+        self.challenge()["extensions"] = payment_identifier::advertisement(required);
     }
 }
 
