@@ -5,7 +5,7 @@
 
 use anyhow::{Context, bail};
 use counterfoil_ledger::Validators;
-use counterfoil_network::{Archive, Rpc, TESTNET_ARCHIVE_URL};
+use counterfoil_network::{Archive, Rpc, TESTNET_ARCHIVE_URLS};
 use counterfoil_wire::stellar::Network;
 
 use crate::environment::inherited;
@@ -32,18 +32,19 @@ impl RpcArg {
 /// `--archive`.
 #[derive(clap::Args, Clone, Default)]
 pub(crate) struct ArchiveArg {
-    /// The history archive [default: COUNTERFOIL_ARCHIVE_URL, else the public testnet's]
+    /// The history archive; repeat for mirrors of it [default: COUNTERFOIL_ARCHIVE_URL, else the
+    /// public testnet's three]
     #[arg(long, value_name = "URL|DIR")]
-    pub(crate) archive: Option<String>,
+    pub(crate) archive: Vec<String>,
 }
 
 impl ArchiveArg {
     /// The archive that the user named, if any.
     pub(crate) fn supplied(&self) -> anyhow::Result<Option<Archive>> {
-        let location = self
-            .archive
-            .clone()
-            .or_else(|| inherited("COUNTERFOIL_ARCHIVE_URL"));
+        if !self.archive.is_empty() {
+            return Ok(Some(Archive::mirrored(&self.archive)?));
+        }
+        let location = inherited("COUNTERFOIL_ARCHIVE_URL");
         Ok(location.as_deref().map(Archive::new).transpose()?)
     }
 
@@ -51,7 +52,7 @@ impl ArchiveArg {
     pub(crate) fn or_default(&self, network: Network) -> anyhow::Result<Archive> {
         match (self.supplied()?, network) {
             (Some(archive), _) => Ok(archive),
-            (None, Network::Testnet) => Ok(Archive::new(TESTNET_ARCHIVE_URL)?),
+            (None, Network::Testnet) => Ok(Archive::mirrored(TESTNET_ARCHIVE_URLS)?),
             (None, Network::Pubnet) => {
                 bail!("pubnet has no default archive; name one with --archive")
             }

@@ -32,13 +32,21 @@ struct Cli {
 fn main() -> ExitCode {
     let exit = run().unwrap_or_else(|error| {
         terminal::note(format!("error: {error:#}"));
+        if wants_json() {
+            terminal::print_json_error(&format!("{error:#}"));
+        }
         Exit::NoVerdict
     });
     exit.into()
 }
 
 fn run() -> anyhow::Result<Exit> {
-    let cli = Cli::parse();
+    let cli = Cli::try_parse().unwrap_or_else(|error| {
+        if error.use_stderr() && wants_json() {
+            terminal::print_json_error(error.to_string().trim_start_matches("error: ").trim_end());
+        }
+        error.exit()
+    });
     if cli.command.as_ref().is_some_and(Command::reads_dotenv) {
         environment::load_dotenv()?;
     }
@@ -56,4 +64,11 @@ fn run() -> anyhow::Result<Exit> {
     // A stuck name lookup must not hold up the exit.
     runtime.shutdown_background();
     exit
+}
+
+/// Whether `--json` is among the arguments, which may not have parsed.
+fn wants_json() -> bool {
+    std::env::args_os()
+        .take_while(|it| it != "--")
+        .any(|it| it == "--json")
 }

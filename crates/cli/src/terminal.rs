@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::io::{IsTerminal, Write, stderr, stdout};
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 pub(crate) use counterfoil_record::plain;
@@ -41,6 +42,8 @@ impl From<Conclusion> for Colour {
     }
 }
 
+static PRINTED_JSON: AtomicBool = AtomicBool::new(false);
+
 /// Prints a line to stdout. Pass outside text through [`plain`] first.
 ///
 /// A closed pipe is no error: the exit code still has to be right.
@@ -58,7 +61,15 @@ pub(crate) fn print_json_line(value: &impl Serialize) {
     print_encoded(serde_json::to_string(value));
 }
 
+/// Prints `{"error": message}`, unless stdout has had its JSON already.
+pub(crate) fn print_json_error(message: &str) {
+    if !PRINTED_JSON.load(Ordering::Relaxed) {
+        print_json(&serde_json::json!({"error": message}));
+    }
+}
+
 fn print_encoded(json: serde_json::Result<String>) {
+    PRINTED_JSON.store(true, Ordering::Relaxed);
     print(safe_json(&json.expect("output has a JSON form")));
 }
 

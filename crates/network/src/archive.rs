@@ -2,10 +2,14 @@
 
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use counterfoil_ledger::archive::{Category, Checkpoint, CheckpointError, Slot, checkpoint_of};
+use futures::future::join_all;
 use serde::Deserialize;
+use tokio::time::timeout;
 
 use crate::endpoint::Endpoint;
 use crate::{Fault, Patience, RpcError};
@@ -13,10 +17,17 @@ use crate::{Fault, Patience, RpcError};
 /// The most that one compressed file may be. Pubnet's largest are under 10 MB.
 const MAX_FILE: usize = 64 << 20;
 const STATE_FILE: &str = ".well-known/stellar-history.json";
+/// How long one of several mirrors may take to say where it ends.
+const STATE_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// A history archive. Nothing read from it is trusted: validators' signatures vouch for it.
+/// A history archive, in one place or several. Nothing read from it is trusted: validators' signatures vouch for it.
 #[derive(Clone)]
-pub struct Archive(Location);
+pub struct Archive {
+    /// Never empty.
+    mirrors: Vec<Location>,
+    /// The one to try first: the last that had a whole checkpoint.
+    preferred: Arc<AtomicUsize>,
+}
 
 #[derive(Clone)]
 enum Location {
@@ -63,8 +74,59 @@ pub enum ArchiveError {
 impl Archive {
     /// The archive at a URL or in a folder.
     pub fn new(location: &str) -> Result<Self, ArchiveError> {
+        Self::mirrored([location])
+    }
+
+    /// One chain's archive in several places. What one lacks is taken from the next.
+    pub fn mirrored(
+        locations: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<Self, ArchiveError> {
+        let mirrors = locations.into_iter().map(|it| Location::new(it.as_ref()));
+        match mirrors.collect::<Result<Vec<_>, _>>()? {
+            mirrors if mirrors.is_empty() => Err(ArchiveError::NotFound),
+            mirrors => Ok(Self {
+                mirrors,
+                preferred: Arc::default(),
+            }),
+        }
+    }
+
+    /// The scheme, host and port, if the first mirror is on a server.
+    pub fn origin(&self) -> Option<String> {
+        match &self.mirrors[0] {
+            Location::Http(endpoint) => Some(endpoint.origin()),
+            Location::Folder(_) => None,
+        }
+    }
+
+    /// The last ledger that any mirror has published, or `None` if none says, as in a partial copy.
+    pub async fn latest_ledger(&self) -> Result<Option<u32>, ArchiveError> {
+        if self.mirrors.len() > 1 {
+            let asked = self
+                .mirrors
+                .iter()
+                .map(|it| timeout(STATE_TIMEOUT, it.latest_ledger()));
+            if let Some(latest) = join_all(asked).await.into_iter().flatten().flatten().max() {
+                return Ok(latest);
+            }
+        }
+        self.mirrors[0].latest_ledger().await
+    }
+
+    /// Reads ledgers in order from `first`, one checkpoint in memory at a time.
+    pub(crate) fn slots(&self, first: u32) -> Slots {
+        Slots {
+            archive: self.clone(),
+            next: first,
+            open: None,
+        }
+    }
+}
+
+impl Location {
+    fn new(location: &str) -> Result<Self, ArchiveError> {
         if Path::new(location).is_dir() {
-            return Ok(Self(Location::Folder(location.into())));
+            return Ok(Self::Folder(location.into()));
         }
         let mut endpoint =
             Endpoint::new("the archive", location).map_err(|_| ArchiveError::NotFound)?;
@@ -72,19 +134,10 @@ impl Archive {
             timeout: Duration::from_secs(60),
             ..Patience::default()
         };
-        Ok(Self(Location::Http(endpoint)))
+        Ok(Self::Http(endpoint))
     }
 
-    /// The scheme, host and port, if the archive is on a server.
-    pub fn origin(&self) -> Option<String> {
-        match &self.0 {
-            Location::Http(endpoint) => Some(endpoint.origin()),
-            Location::Folder(_) => None,
-        }
-    }
-
-    /// The last ledger published, or `None` if the archive does not say, as in a partial copy.
-    pub async fn latest_ledger(&self) -> Result<Option<u32>, ArchiveError> {
+    async fn latest_ledger(&self) -> Result<Option<u32>, ArchiveError> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct State {
@@ -99,15 +152,6 @@ impl Archive {
                 }),
             Err(ArchiveError::Missing { .. }) => Ok(None),
             Err(error) => Err(error),
-        }
-    }
-
-    /// Reads ledgers in order from `first`, one checkpoint in memory at a time.
-    pub(crate) fn slots(&self, first: u32) -> Slots {
-        Slots {
-            archive: self.clone(),
-            next: first,
-            open: None,
         }
     }
 
@@ -126,7 +170,7 @@ impl Archive {
         let missing = || ArchiveError::Missing {
             path: path.to_owned(),
         };
-        match &self.0 {
+        match self {
             Location::Folder(root) => {
                 read_limited(&root.join(path)).map_err(|cause| match cause.kind() {
                     io::ErrorKind::NotFound => missing(),
@@ -163,20 +207,36 @@ pub(crate) struct Slots {
 }
 
 impl Slots {
-    /// The next ledger, unchecked.
+    /// The next ledger, unchecked. Of several mirrors' errors, it gives the first.
     pub(crate) async fn read(&mut self) -> Result<Slot, ArchiveError> {
+        let (count, first) = (
+            self.archive.mirrors.len(),
+            self.archive.preferred.load(Ordering::Relaxed),
+        );
+        let mut outcome = self.read_from(first).await;
+        for mirror in (1..count).map(|step| (first + step) % count) {
+            if outcome.is_ok() {
+                break;
+            }
+            outcome = self.read_from(mirror).await.or(outcome);
+        }
+        outcome
+    }
+
+    async fn read_from(&mut self, mirror: usize) -> Result<Slot, ArchiveError> {
         let checkpoint = checkpoint_of(self.next);
-        let files = match self.open.take().filter(|(open, _)| *open == checkpoint) {
+        let mut files = match self.open.take().filter(|(open, _)| *open == checkpoint) {
             Some((_, files)) => files,
-            None => self.archive.checkpoint(checkpoint).await?,
+            None => self.archive.mirrors[mirror].checkpoint(checkpoint).await?,
         };
-        let slot = (self.open.insert((checkpoint, files)).1.slot(self.next))
+        let slot = (files.slot(self.next))
             .map_err(|problem| ArchiveError::Damaged {
                 checkpoint,
                 problem,
             })?
             .ok_or(ArchiveError::MissingLedger(self.next))?;
-        self.next = self.next.wrapping_add(1);
+        self.archive.preferred.store(mirror, Ordering::Relaxed);
+        (self.open, self.next) = (Some((checkpoint, files)), self.next.wrapping_add(1));
         Ok(slot)
     }
 }

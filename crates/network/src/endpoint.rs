@@ -9,7 +9,11 @@ use tokio::time::{Instant, sleep, timeout};
 use url::Url;
 
 use crate::http::{client_for, retry_after, root_cause};
+use crate::outage::Outage;
 use crate::{Fault, RpcError};
+
+/// How often a server that is out gets asked again.
+const OUTAGE_PAUSE: Duration = Duration::from_secs(1);
 
 /// How long a client keeps trying.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +42,8 @@ pub(crate) struct Endpoint {
     role: &'static str,
     pub(crate) url: Url,
     pub(crate) patience: Patience,
+    /// How long to go on once that patience is used up.
+    pub(crate) outage: Outage,
     /// Built on first use: loading the system's certificates costs more than an offline verify.
     client: Arc<OnceLock<Result<Client, Fault>>>,
 }
@@ -70,6 +76,7 @@ impl Endpoint {
             role,
             url,
             patience: Patience::default(),
+            outage: Outage::default(),
             client: Arc::default(),
         })
     }
@@ -91,21 +98,31 @@ impl Endpoint {
         retry: impl Fn(&Fault) -> bool,
         attempt: impl Fn() -> F,
     ) -> Result<T, RpcError> {
-        let last_start = Instant::now() + self.patience.timeout * 2;
+        let started = Instant::now();
+        let last_start = started + self.patience.timeout * 2;
         let mut half_attempts = self.patience.attempts.saturating_mul(2);
         let mut pause = self.patience.pause;
         loop {
             let Failure { fault, retry_after } = match attempt().await {
-                Ok(value) => return Ok(value),
+                Ok(value) => {
+                    self.outage.end();
+                    return Ok(value);
+                }
                 Err(failure) => failure,
             };
             let cost = if fault == Fault::RateLimited { 1 } else { 2 };
             half_attempts = half_attempts.saturating_sub(cost);
-            let wait = retry_after.map_or(pause, |asked| asked.max(pause));
-            let time_left = last_start.saturating_duration_since(Instant::now());
-            if !retry(&fault) || half_attempts == 0 || wait >= time_left {
+            let at_least = |pause: Duration| retry_after.map_or(pause, |asked| asked.max(pause));
+            let ends_by = |wait, end: Instant| wait < end.saturating_duration_since(Instant::now());
+            if !retry(&fault) {
                 return Err(self.error(fault));
             }
+            let outage_ends = self.outage.deadline(started);
+            let wait = match (at_least(pause), at_least(pause.min(OUTAGE_PAUSE))) {
+                (_, wait) if ends_by(wait, outage_ends) => wait,
+                (wait, _) if half_attempts > 0 && ends_by(wait, last_start) => wait,
+                _ => return Err(self.error(fault)),
+            };
             sleep(wait).await;
             pause = pause.saturating_mul(2);
         }

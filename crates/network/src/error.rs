@@ -56,6 +56,9 @@ pub enum Fault {
         message: String,
     },
 
+    /// A simulation that the server did not run, as when its queue is full.
+    #[error("could not run a simulation: {0}")]
+    Overloaded(String),
     /// An answer past the size limit.
     #[error("sent more than the limit of {} KiB", .0 >> 10)]
     TooLarge(usize),
@@ -96,9 +99,13 @@ impl Fault {
             Self::Unreachable(_) | Self::Timeout(_) | Self::RateLimited | Self::Malformed(_) => {
                 true
             }
+            Self::Overloaded(_) | Self::Behind { .. } => true,
             Self::Status(status) => *status == 408 || *status >= 500,
-            // Internal error, method time limit, handler failure, and a Solana node that lags.
-            Self::Refused { code, .. } => matches!(code, -32603 | -32001 | -32003 | -32016),
+            // Internal error, time limit, handler failure, a full queue, a Solana node that lags,
+            // and a cancelled request.
+            Self::Refused { code, .. } => {
+                matches!(code, -32603 | -32001 | -32003 | -32004 | -32016 | -32098)
+            }
             _ => false,
         }
     }

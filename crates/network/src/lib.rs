@@ -17,10 +17,12 @@ mod history;
 pub mod http;
 mod inclusion;
 mod ledgers;
+mod outage;
 mod rpc;
 mod sandbox;
 mod sealer;
 mod sealing;
+mod simulation;
 pub mod solana;
 mod state;
 mod submit;
@@ -30,19 +32,23 @@ pub use archive::{Archive, ArchiveError};
 pub use channel::{ChannelError, ChannelState};
 pub use endpoint::Patience;
 pub use error::{Fault, RpcError};
-pub use friendbot::{Funded, friendbot};
+pub use friendbot::Funded;
 pub use history::{Block, History, Query};
 pub use rpc::{Health, LatestLedger, NetworkInfo, Rpc};
 pub use sandbox::SandboxInfo;
 pub use sealer::{Extent, Lag, Sealer, SealerError};
 pub use sealing::SealingError;
+pub use simulation::{Simulated, SimulationFailure};
 pub use state::{Entries, Entry};
 pub use submit::SubmitError;
-pub use transactions::{Included, Sent, Simulated, SimulationFailure, Submitted};
+pub use transactions::{Included, Sent, Submitted};
 
 /// The public testnet's RPC, run by the Stellar Development Foundation.
 pub const TESTNET_RPC_URL: &str = "https://soroban-testnet.stellar.org";
 
-/// A history archive of the public testnet.
-pub const TESTNET_ARCHIVE_URL: &str =
-    "https://history.stellar.org/prd/core-testnet/core_testnet_001";
+/// The history archives of the public testnet's three validators.
+pub const TESTNET_ARCHIVE_URLS: [&str; 3] = [
+    "https://history.stellar.org/prd/core-testnet/core_testnet_001",
+    "https://history.stellar.org/prd/core-testnet/core_testnet_002",
+    "https://history.stellar.org/prd/core-testnet/core_testnet_003",
+];

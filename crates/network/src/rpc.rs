@@ -1,6 +1,9 @@
 //! The JSON-RPC client, and the methods that describe a server.
 
 use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
 
 use counterfoil_ledger::Sha256Hash;
 use counterfoil_wire::stellar::{Network, decode_xdr};
@@ -10,6 +13,7 @@ use serde_json::{Value, json};
 use stellar_xdr::ReadXdr;
 
 use crate::endpoint::Endpoint;
+use crate::outage::Outage;
 use crate::{Fault, Patience, RpcError};
 
 /// Thirty times a busy pubnet ledger.
@@ -19,6 +23,8 @@ const MAX_RESPONSE: usize = 48 << 20;
 #[derive(Clone)]
 pub struct Rpc {
     pub(crate) endpoint: Endpoint,
+    /// The newest ledger that is known to hold a change of this client's.
+    written: Arc<AtomicU32>,
 }
 
 /// The ledgers that a server holds.
@@ -73,6 +79,7 @@ impl Rpc {
     pub fn new(url: &str) -> Result<Self, RpcError> {
         Ok(Self {
             endpoint: Endpoint::new("the RPC", url)?,
+            written: Arc::default(),
         })
     }
 
@@ -80,6 +87,14 @@ impl Rpc {
     #[must_use]
     pub fn with_patience(mut self, patience: Patience) -> Self {
         self.endpoint.patience = patience;
+        self
+    }
+
+    /// The same client, waiting this long for a server that is out. Its calls share that time, so a
+    /// server that stays out is waited for once.
+    #[must_use]
+    pub fn riding_out(mut self, outage: Duration) -> Self {
+        self.endpoint.outage = Outage::of_at_most(outage);
         self
     }
 
@@ -142,6 +157,17 @@ impl Rpc {
         params: Value,
         retry: impl Fn(&Fault) -> bool,
     ) -> Result<T, RpcError> {
+        self.call_checked(method, params, retry, |_| Ok(())).await
+    }
+
+    /// Like [`Self::call_retrying`], where `check` may find the server's fault inside a result.
+    pub(crate) async fn call_checked<T: DeserializeOwned>(
+        &self,
+        method: &str,
+        params: Value,
+        retry: impl Fn(&Fault) -> bool,
+        check: impl Fn(&T) -> Result<(), Fault>,
+    ) -> Result<T, RpcError> {
         let mut request = json!({"jsonrpc": "2.0", "id": 1, "method": method});
         if !params.is_null() {
             request["params"] = params;
@@ -167,7 +193,10 @@ impl Rpc {
                 Ok(Reply {
                     result: Some(result),
                     ..
-                }) => return Ok(result),
+                }) => match check(&result) {
+                    Ok(()) => return Ok(result),
+                    Err(fault) => fault,
+                },
                 Ok(_) => match null_result(&body) {
                     Some(result) => return Ok(result),
                     None => Fault::Malformed(format!("{method} has no result")),
@@ -177,6 +206,20 @@ impl Rpc {
             Err(fault.into())
         };
         endpoint.persist(retry, attempt).await
+    }
+
+    /// Notes that this ledger holds a change of this client's.
+    pub(crate) fn wrote_in(&self, ledger: u32) {
+        self.written.fetch_max(ledger, Ordering::Relaxed);
+    }
+
+    /// Refuses state from before this client's own changes. Behind a load balancer, the node that
+    /// answers a read may not have the ledger that another has just shown.
+    pub(crate) fn require_own_writes(&self, latest: u32) -> Result<(), Fault> {
+        match self.written.load(Ordering::Relaxed) {
+            wanted if latest < wanted => Err(Fault::Behind { wanted, latest }),
+            _ => Ok(()),
+        }
     }
 
     /// Decodes the base64 XDR that the server sent as `field`.

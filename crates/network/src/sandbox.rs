@@ -16,6 +16,9 @@ pub struct SandboxInfo {
     pub ledger_ms: Option<u64>,
     /// Its history archive.
     pub archive_url: String,
+    /// The same archive in several places, of which some may lack files.
+    #[serde(default)]
+    pub archive_mirrors: Vec<String>,
     /// The key that it signs its ledgers with.
     pub validator: String,
 }

@@ -1,9 +1,12 @@
 //! Reading ledger entries.
 
+use std::time::Duration;
+
 use counterfoil_wire::stellar::encode_xdr;
 use serde::Deserialize;
 use serde_json::json;
 use stellar_xdr::{AccountEntry, LedgerEntryData, LedgerKey, LedgerKeyAccount};
+use tokio::time::{Instant, sleep};
 
 use crate::{Fault, Rpc, RpcError};
 
@@ -33,7 +36,15 @@ impl Rpc {
     /// `getLedgerEntries`, for at most 200 keys.
     pub async fn ledger_entries(&self, keys: &[LedgerKey]) -> Result<Entries, RpcError> {
         let keys: Vec<_> = keys.iter().map(encode_xdr).collect();
-        let reply: Reply = self.call("getLedgerEntries", json!({"keys": keys})).await?;
+        let check = |reply: &Reply| self.require_own_writes(reply.latest_ledger);
+        let reply = self
+            .call_checked(
+                "getLedgerEntries",
+                json!({"keys": keys}),
+                Fault::is_transient,
+                check,
+            )
+            .await?;
         let entries = reply.entries.unwrap_or_default().into_iter().map(|entry| {
             if !keys.contains(&entry.key) {
                 return Err(self.malformed("getLedgerEntries has an entry that was not asked for"));
@@ -51,6 +62,22 @@ impl Rpc {
         })
     }
 
+    /// Like [`Self::account`], for one that should exist and may be too new for some of the server's nodes.
+    pub async fn expected_account(
+        &self,
+        address: &str,
+        wait: Duration,
+    ) -> Result<Option<AccountEntry>, RpcError> {
+        let deadline = Instant::now() + wait;
+        loop {
+            let account = self.account(address).await?;
+            if account.is_some() || Instant::now() >= deadline {
+                return Ok(account);
+            }
+            sleep(self.endpoint.patience.pause).await;
+        }
+    }
+
     /// The account with this `G...` address, or `None` if it does not exist.
     pub async fn account(&self, address: &str) -> Result<Option<AccountEntry>, RpcError> {
         let account_id = address.parse().map_err(|_| {
@@ -59,15 +86,17 @@ impl Rpc {
             ))
         })?;
         let key = LedgerKey::Account(LedgerKeyAccount { account_id });
-        match self
-            .ledger_entries(&[key])
-            .await?
-            .entries
-            .pop()
-            .map(|entry| entry.data)
-        {
+        match self.ledger_entries(&[key]).await?.entries.pop() {
             None => Ok(None),
-            Some(LedgerEntryData::Account(account)) => Ok(Some(account)),
+            Some(Entry {
+                data: LedgerEntryData::Account(account),
+                last_modified_ledger,
+                ..
+            }) => {
+                // What is built on this account must not meet a node that lacks it.
+                self.wrote_in(last_modified_ledger);
+                Ok(Some(account))
+            }
             Some(_) => {
                 Err(self.malformed("getLedgerEntries has no account under an account's key"))
             }

@@ -6,7 +6,9 @@ use counterfoil_wire::authorization::{
     envelope, invoke_operation, sign_envelope, transaction, with_resources,
 };
 use counterfoil_wire::stellar::{Keypair, Network};
-use stellar_xdr::{HostFunction, Operation, Transaction, TransactionResult};
+use stellar_xdr::{
+    HostFunction, Operation, Transaction, TransactionResult, TransactionResultResult,
+};
 use tokio::time::sleep;
 
 use crate::transactions::is_bad_sequence;
@@ -78,7 +80,9 @@ impl Rpc {
     ) -> Result<Included, SubmitError> {
         let mut attempts = 1;
         loop {
-            let account = self.account(&source.address()).await?;
+            let account = self
+                .expected_account(&source.address(), self.endpoint.patience.pause * 6)
+                .await?;
             let account = account.ok_or_else(|| SubmitError::NoAccount(source.address()))?;
             unsigned.seq_num.0 = account.seq_num.0.saturating_add(1);
             let signed = sign_envelope(envelope(unsigned.clone()), source, network);
@@ -86,8 +90,7 @@ impl Rpc {
                 Submitted::Included(included) if included.applied.succeeded() => {
                     return Ok(*included);
                 }
-                Submitted::Rejected(result) if is_bad_sequence(&result) && attempts < ATTEMPTS => {
-                    // The number may have come from a lagging node.
+                Submitted::Rejected(result) if may_be_lag(&result) && attempts < ATTEMPTS => {
                     sleep(PAUSE * (attempts as u32 - 1)).await;
                     attempts += 1;
                     continue;
@@ -98,4 +101,9 @@ impl Rpc {
             return Err(SubmitError::Failed(Box::new(result)));
         }
     }
+}
+
+/// Whether a lagging node explains the rejection: it gave an old sequence number, or lacks the account.
+fn may_be_lag(result: &TransactionResult) -> bool {
+    is_bad_sequence(result) || result.result == TransactionResultResult::TxNoAccount
 }

@@ -1,4 +1,4 @@
-//! Simulating, sending and looking up transactions.
+//! Sending and looking up transactions.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -7,45 +7,13 @@ use counterfoil_ledger::{Applied, Sha256Hash};
 use counterfoil_wire::authorization::transaction_hash;
 use counterfoil_wire::stellar::{Network, encode_xdr};
 use serde::Deserialize;
-use serde::de::IgnoredAny;
+
 use serde_json::json;
-use stellar_xdr::{
-    DiagnosticEvent, ReadXdr, ScVal, SorobanAuthorizationEntry, SorobanTransactionData,
-    TransactionEnvelope, TransactionResult, TransactionResultResult,
-};
+use stellar_xdr::{TransactionEnvelope, TransactionResult, TransactionResultResult};
 use tokio::time::{Instant, sleep};
 
 use crate::rpc::integer;
 use crate::{Fault, Rpc, RpcError};
-
-/// A contract call that would succeed.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Simulated {
-    /// The ledger that it was tried on.
-    pub latest_ledger: u32,
-    /// The footprint and resources to declare.
-    pub transaction_data: SorobanTransactionData,
-    /// The resource fee to add, in stroops.
-    pub min_resource_fee: i64,
-    /// The authorizations that it needs, or those it was given.
-    pub auth: Vec<SorobanAuthorizationEntry>,
-    /// What the call returns.
-    pub return_value: ScVal,
-    /// Diagnostic events, which include the contract's own.
-    pub events: Vec<DiagnosticEvent>,
-    /// Whether archived entries must be restored first.
-    pub needs_restore: bool,
-}
-
-/// A contract call that would fail.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{error}")]
-pub struct SimulationFailure {
-    /// The ledger that it was tried on.
-    pub latest_ledger: u32,
-    /// The start of the host's message, such as `HostError: Error(Contract, #10) ...`.
-    pub error: String,
-}
 
 /// A server's first answer to a transaction.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -81,40 +49,6 @@ pub enum Submitted {
 }
 
 impl Rpc {
-    /// `simulateTransaction`. The outer error is the server's, the inner one the call's.
-    pub async fn simulate(
-        &self,
-        envelope: &TransactionEnvelope,
-    ) -> Result<Result<Simulated, SimulationFailure>, RpcError> {
-        let reply: SimulateReply = self
-            .call(
-                "simulateTransaction",
-                json!({"transaction": encode_xdr(envelope)}),
-            )
-            .await?;
-        let latest_ledger = reply.latest_ledger;
-        if let Some(error) = reply.error {
-            return Ok(Err(SimulationFailure {
-                latest_ledger,
-                error: self.endpoint.quote(&error),
-            }));
-        }
-        let call = reply.results.unwrap_or_default().pop();
-        Ok(Ok(Simulated {
-            latest_ledger,
-            transaction_data: self.decode("transactionData", &reply.transaction_data)?,
-            min_resource_fee: (reply.min_resource_fee.and_then(|fee| fee.try_into().ok()))
-                .ok_or_else(|| self.malformed("simulateTransaction has no minResourceFee"))?,
-            return_value: match &call {
-                Some(call) => self.decode("results.xdr", &call.xdr)?,
-                None => ScVal::Void,
-            },
-            auth: self.decode_all("results.auth", call.and_then(|call| call.auth))?,
-            events: self.decode_all("events", reply.events)?,
-            needs_restore: reply.restore_preamble.is_some(),
-        }))
-    }
-
     /// `sendTransaction`. After an error the transaction may have been queued all the same.
     pub async fn send(&self, envelope: &TransactionEnvelope) -> Result<Sent, RpcError> {
         Ok(self.send_until_answered(envelope).await?.0)
@@ -213,6 +147,7 @@ impl Rpc {
             }
             // A sequence number that is "bad" may have been used by this very transaction.
             if let Some(included) = self.transaction(&hash, network).await? {
+                self.wrote_in(included.ledger);
                 return Ok(Submitted::Included(Box::new(included)));
             }
             if let Some(result) = rejection {
@@ -225,18 +160,6 @@ impl Rpc {
             pause = (pause * 2).min(Duration::from_secs(1));
         }
     }
-
-    fn decode_all<T: ReadXdr>(
-        &self,
-        field: &str,
-        values: Option<Vec<String>>,
-    ) -> Result<Vec<T>, RpcError> {
-        values
-            .iter()
-            .flatten()
-            .map(|value| self.decode(field, value))
-            .collect()
-    }
 }
 
 pub(crate) fn is_bad_sequence(result: &TransactionResult) -> bool {
@@ -246,26 +169,6 @@ pub(crate) fn is_bad_sequence(result: &TransactionResult) -> bool {
         }
         outer => *outer == TransactionResultResult::TxBadSeq,
     }
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct SimulateReply {
-    latest_ledger: u32,
-    error: Option<String>,
-    #[serde(default)]
-    transaction_data: String,
-    #[serde(default, deserialize_with = "integer")]
-    min_resource_fee: Option<u64>,
-    results: Option<Vec<SimulatedCall>>,
-    events: Option<Vec<String>>,
-    restore_preamble: Option<IgnoredAny>,
-}
-
-#[derive(Deserialize)]
-struct SimulatedCall {
-    auth: Option<Vec<String>>,
-    xdr: String,
 }
 
 #[derive(Deserialize)]

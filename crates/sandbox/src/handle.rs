@@ -59,6 +59,18 @@ impl Sandbox {
         &self.0.server.urls.rpc_tls
     }
 
+    /// The same RPC, never rough: for a service under test, whose RPC is not the tester's. It too
+    /// answers HTTPS.
+    pub fn steady_rpc_url(&self) -> &str {
+        &self.0.server.urls.steady_rpc
+    }
+
+    /// From now on the RPC, Friendbot and the archive's mirrors misbehave as public ones do. The seed
+    /// fixes which requests fail.
+    pub fn roughen(&self, seed: u64) {
+        self.0.server.roughness.start(seed);
+    }
+
     /// The authority behind the HTTPS certificate. Its key was discarded after that one use.
     pub fn ca_pem(&self) -> &str {
         server::ca_pem()
@@ -72,6 +84,11 @@ impl Sandbox {
     /// The root of the history archive.
     pub fn archive_url(&self) -> &str {
         &self.0.server.urls.archive
+    }
+
+    /// Three more copies of the archive. On a rough network only the last is whole.
+    pub fn archive_mirrors(&self) -> &[String] {
+        &self.0.server.urls.archive_mirrors
     }
 
     /// The `G…` key that signs this chain's ledgers.

@@ -61,6 +61,10 @@ impl Node {
         closed.map(drop).map_err(|_| Error::Stopped)
     }
 
+    pub(crate) fn latest(&self) -> u32 {
+        *self.latest.borrow()
+    }
+
     pub(crate) fn stop(&self) {
         let _ = self.inbox.send(Message::Stop);
     }

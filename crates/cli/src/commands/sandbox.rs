@@ -28,6 +28,9 @@ pub(crate) struct Args {
     /// Close a ledger at this cadence, like the real network's 5000 [default: on demand]
     #[arg(long, value_name = "N")]
     ledger_ms: Option<u64>,
+    /// Misbehave as a public RPC, Friendbot and archives do; the seed fixes which requests fail
+    #[arg(long, value_name = "SEED", num_args = 0..=1, default_missing_value = "0")]
+    rough: Option<u64>,
     /// Print one line of JSON when ready
     #[arg(long)]
     json: bool,
@@ -54,6 +57,9 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
     })
     .await?;
     let Local { sandbox, fixtures } = &local;
+    if let Some(seed) = args.rough {
+        sandbox.roughen(seed);
+    }
     let folder = tempfile::TempDir::with_prefix("counterfoil-sandbox-")?;
     let ca_file = folder.path().join("ca.pem");
     files::create(&ca_file, sandbox.ca_pem().as_bytes())?;
@@ -74,7 +80,8 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
         terminal::print_json_line(&json!({
             "rpcUrl": sandbox.rpc_url(), "rpcTlsUrl": sandbox.rpc_tls_url(),
             "caFile": ca_file.to_string_lossy(), "friendbotUrl": sandbox.friendbot_url(),
-            "archiveUrl": sandbox.archive_url(), "validator": sandbox.validator(),
+            "archiveUrl": sandbox.archive_url(), "steadyRpcUrl": sandbox.steady_rpc_url(), "archiveMirrors": sandbox.archive_mirrors(),
+            "validator": sandbox.validator(),
             "asset": sandbox.usdc(), "env": fixtures.env(),
             "targets": targets, "faults": faults, "variants": variants,
         }));
@@ -83,6 +90,9 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
         line("RPC", sandbox.rpc_url());
         line("RPC over HTTPS", sandbox.rpc_tls_url());
         line("Its authority", &quoted_path(&ca_file));
+        if args.rough.is_some() {
+            line("RPC for your service", sandbox.steady_rpc_url());
+        }
         line("Friendbot", sandbox.friendbot_url());
         line("Archive", sandbox.archive_url());
         line("Validator", sandbox.validator());

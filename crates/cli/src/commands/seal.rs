@@ -143,10 +143,8 @@ async fn sandbox(args: &Args) -> anyhow::Result<(Archive, Option<Rpc>)> {
         )?;
         let info = rpc.sandbox_info().await?;
         let info = info.with_context(|| format!("{} is not a sandbox", rpc.origin()))?;
-        return Ok((
-            Archive::new(&info.archive_url)?,
-            info.instant.then_some(rpc),
-        ));
+        let mirrors = info.archive_mirrors.iter().chain([&info.archive_url]);
+        return Ok((Archive::mirrored(mirrors)?, info.instant.then_some(rpc)));
     };
     // A copy of the archive may be served by anything, or outlive its sandbox.
     let own_server = archive.origin().and_then(|origin| Rpc::new(&origin).ok());

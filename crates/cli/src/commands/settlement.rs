@@ -57,7 +57,7 @@ struct Transfer {
 pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
     let finding = match args.ledger {
         Some(ledger) => from_archive(&args, ledger).await?,
-        None if args.archive.archive.is_some() => {
+        None if !args.archive.archive.is_empty() => {
             bail!("--archive needs --ledger N: an archive has no index of transactions")
         }
         None => from_rpc(&args).await?,

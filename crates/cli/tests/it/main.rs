@@ -16,6 +16,7 @@ mod official_x402;
 mod publishing;
 mod releases;
 mod retry;
+mod rough;
 mod sandbox;
 mod secrets;
 mod settlement;

@@ -35,6 +35,11 @@ pub enum SealError {
     /// A format that this version does not know.
     #[error("it is in a newer format; upgrade counterfoil")]
     UnknownVersion,
+    /// Something took it for text.
+    #[error(
+        "its line ends were changed to CRLF, which damages a binary file; copy it again as binary, and in git mark `*.seal binary` in .gitattributes"
+    )]
+    LineEnds,
     /// The bytes cannot be read.
     #[error(transparent)]
     Unreadable(#[from] FrameError),
@@ -83,11 +88,11 @@ pub fn read(
         .read_to_end(&mut magic)
         .map_err(FrameError::from)?;
     if magic != MAGIC {
-        let newer = magic.len() == MAGIC.len() && magic.starts_with(MAGIC_STEM);
-        return Err(if newer {
-            SealError::UnknownVersion
-        } else {
-            SealError::NotASeal
+        let has_stem = magic.len() == MAGIC.len() && magic.starts_with(MAGIC_STEM);
+        return Err(match (has_stem, magic.last()) {
+            (true, Some(b'\r')) => SealError::LineEnds,
+            (true, _) => SealError::UnknownVersion,
+            (false, _) => SealError::NotASeal,
         });
     }
     let mut frames = Frames::new(input, MAX_UNPACKED);

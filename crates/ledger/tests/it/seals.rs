@@ -316,6 +316,11 @@ fn other_files_and_oversized_ones_are_named() {
         Err(SealError::UnknownVersion)
     ));
 
+    assert!(matches!(
+        read(b"counterfoil.seal/v1\r\n..."),
+        Err(SealError::LineEnds)
+    ));
+
     let mut huge = flate2::write::GzEncoder::new(b"counterfoil.seal/v1\n".to_vec(), <_>::default());
     huge.write_all(&[0xff; 4]).unwrap();
     let refusal = read(&huge.finish().unwrap());

@@ -2,4 +2,5 @@
 
 mod ledgers;
 mod requests;
+mod rough;
 mod server;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use axum::body::{Body, Bytes};
 use axum::http::StatusCode;
-use counterfoil_network::{Archive, Fault, Funded, Patience, Rpc, Submitted, friendbot};
+use counterfoil_network::{Archive, Fault, Patience, Rpc, Submitted};
 use counterfoil_wire::authorization::{envelope, transaction, transaction_hash};
 use counterfoil_wire::stellar::{Keypair, Network, ZERO_ACCOUNT, encode_xdr};
 use serde_json::{Value, json};
@@ -207,28 +207,6 @@ async fn a_submission_whose_answer_was_lost_is_not_reported_as_rejected() {
         .await
         .unwrap();
     assert!(matches!(submitted, Submitted::Included(included) if included.applied.succeeded()));
-}
-
-#[tokio::test]
-async fn friendbot_tells_a_funded_account_from_a_refusal() {
-    let server = Server::start(|_, earlier| match earlier {
-        0 => reply("{}"),
-        1 => reply((
-            StatusCode::BAD_REQUEST,
-            "account already funded to starting balance",
-        )),
-        _ => reply((StatusCode::BAD_REQUEST, "invalid address")),
-    })
-    .await;
-    assert_eq!(friendbot(&server.url, ZERO_ACCOUNT).await, Ok(Funded::Now));
-    assert_eq!(
-        friendbot(&server.url, ZERO_ACCOUNT).await,
-        Ok(Funded::Already)
-    );
-    assert_eq!(
-        friendbot(&server.url, "G").await.unwrap_err().fault,
-        Fault::Status(400)
-    );
 }
 
 #[tokio::test]

@@ -222,11 +222,7 @@ pub(super) async fn read_state(
             close_ledger: state.storage.close_ledger,
         }),
         Err(ChannelError::Rpc(error)) => return Err(error.clone().into()),
-        Err(ChannelError::Getter(_, failure)) if !failure.error.contains("HostError") => {
-            return Err(Halt::harness(format!(
-                "the tester's RPC cannot simulate: {failure}"
-            )));
-        }
+
         Err(error) => Found::NoChannel(error.to_string()),
     };
     session.record_reading(Probe::new(check, probe::STATE), &found);

@@ -60,6 +60,25 @@ impl Session<'_> {
         Ok(state.newest_ledger)
     }
 
+    /// The newest ledger at `moment`, which is now. If the RPC is out for a while first, its latest
+    /// ledger is too new, and would make a timely answer look late.
+    pub(super) async fn ledger_at(&self, moment: DateTime<Utc>) -> Step<u32> {
+        let known = self.state().newest_ledger;
+        let newest = self.newest_ledger().await?;
+        let delay = Utc::now() - moment;
+        if delay < TimeDelta::seconds(2) || newest <= known {
+            return Ok(newest);
+        }
+        let ledgers = self.rpc()?.ledgers(known + 1..=newest, self.network());
+        let closings: Vec<_> = ledgers.map_ok(|it| closed_at(&it)).try_collect().await?;
+        // By this machine's clock or by the chain's, whichever counts more ledgers.
+        let by_chain = closings
+            .last()
+            .map(|last| *last + self.ledger_time() - delay);
+        let moment = by_chain.unwrap_or(moment).max(moment);
+        Ok(known + closings.iter().filter(|it| **it <= moment).count() as u32)
+    }
+
     /// Starts the ledger range at the latest ledger. Nothing can be signed before this.
     pub(crate) async fn open_range(&self) -> Step {
         self.refuse_real_money()?;
@@ -180,6 +199,8 @@ impl Session<'_> {
         rpc.require_network(self.network()).await?;
         let sandbox = rpc.sandbox_info().await?;
         self.state().recorder.set_sandbox(sandbox.is_some());
+        // Only now, so that a mistyped URL is reported at once.
+        let rpc = rpc.riding_out(self.config.timeout * 2);
         self.chain.get_or_init(|| Chain { rpc, sandbox });
         Ok(())
     }

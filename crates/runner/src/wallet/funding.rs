@@ -1,6 +1,6 @@
 //! Test XLM, the USDC trustline, test USDC and balances.
 
-use counterfoil_network::{Funded, RpcError, friendbot};
+use counterfoil_network::{Funded, RpcError};
 use counterfoil_wire::stellar::{Keypair, to_decimal};
 use serde::Serialize;
 use serde::de::IgnoredAny;
@@ -88,7 +88,7 @@ impl Wallet {
     pub async fn fund_xlm(&self, account: &AccountId) -> Result<Funded, WalletError> {
         let address = account.to_string();
         match &self.friendbot_url {
-            Some(url) => Ok(friendbot(url, &address).await?),
+            Some(url) => Ok(self.rpc.fund(url, &address).await?),
             None => Err(WalletError::NoFriendbot(address)),
         }
     }

@@ -7,11 +7,15 @@ mod funding;
 
 pub use funding::{AccountStatus, Balance, FAUCET_URL, UsdcSource};
 
+use std::time::Duration;
+
 use counterfoil_network::{Rpc, RpcError, SubmitError};
 use counterfoil_wire::stellar::{Network, to_decimal};
 
 /// The only network that a wallet signs for.
 const NETWORK: Network = Network::Testnet;
+/// How long an RPC that has answered once may then be out.
+const OUTAGE: Duration = Duration::from_secs(40);
 
 /// An RPC that has been seen to serve the testnet or a sandbox.
 #[derive(Clone, Debug)]
@@ -24,7 +28,10 @@ impl Wallet {
     /// Refuses a server of any other network, so no wallet operation can touch real money.
     pub async fn connect(rpc: Rpc) -> Result<Self, RpcError> {
         let friendbot_url = rpc.require_network(NETWORK).await?.friendbot_url;
-        Ok(Self { rpc, friendbot_url })
+        Ok(Self {
+            rpc: rpc.riding_out(OUTAGE),
+            friendbot_url,
+        })
     }
 }
 

@@ -47,6 +47,7 @@ pub(super) fn info(chain: &Chain, urls: &Urls) -> Value {
         "instant": chain.is_instant(),
         "ledgerMs": chain.config.ledger_ms,
         "archiveUrl": urls.archive,
+        "archiveMirrors": urls.archive_mirrors,
         "validator": chain.validator.id().to_string(),
     })
 }

@@ -37,6 +37,19 @@ enum Kind {
     Scp,
 }
 
+/// On a rough network the first mirror has no SCP files, and the second is down.
+pub(super) async fn mirrored_file(
+    State(app): State<App>,
+    Path((mirror, path)): Path<(u8, String)>,
+) -> Result<Response, Error> {
+    match (mirror, app.roughness.with(|_| ()).is_some()) {
+        (1, true) if path.starts_with("scp/") => Ok(StatusCode::NOT_FOUND.into_response()),
+        (2, true) => Ok(StatusCode::BAD_GATEWAY.into_response()),
+        (1..=3, _) => file(State(app), Path(path)).await,
+        _ => Ok(StatusCode::NOT_FOUND.into_response()),
+    }
+}
+
 pub(super) async fn file(
     State(app): State<App>,
     Path(path): Path<String>,

@@ -3,12 +3,16 @@
 use axum::extract::rejection::FormRejection;
 use axum::extract::{Form, Query, State};
 use axum::http::StatusCode;
+use axum::http::header::RETRY_AFTER;
 use axum::response::{IntoResponse, Json, Response};
 use serde::Deserialize;
 use serde_json::json;
-use stellar_xdr::{AccountId, CreateAccountOp, Hash, OperationBody, TransactionExt};
+use stellar_xdr::{
+    AccountId, Asset, CreateAccountOp, Hash, OperationBody, PaymentOp, TransactionExt,
+};
 
 use super::App;
+use super::rough::Rough;
 use crate::Error;
 use crate::chain::{Chain, Included};
 use crate::encoding::to_base64;
@@ -27,10 +31,25 @@ pub(super) async fn fund(
     form: Result<Form<Request>, FormRejection>,
 ) -> Result<Response, Error> {
     let address = query.addr.or_else(|| form.ok()?.0.addr);
-    let Some(destination) = address.and_then(|it| it.trim().parse().ok()) else {
+    let Some(destination) = address.and_then(|it| it.trim().parse::<AccountId>().ok()) else {
         return Ok(bad_request("addr must be an account address (G…)"));
     };
-    let hash = app.node.run(|chain| submit(chain, destination)).await?;
+    let limited = app.roughness.with(Rough::limits_friendbot);
+    if limited == Some(true) {
+        return Ok((StatusCode::TOO_MANY_REQUESTS, [(RETRY_AFTER, "1")]).into_response());
+    }
+    let job = move |chain: &mut Chain| {
+        let held = chain.state.account(&destination).map(|it| it.balance);
+        let top_up = app.roughness.with(|rough| match held {
+            None => {
+                rough.creates(destination.clone());
+                None
+            }
+            Some(held) => Some(STARTING_BALANCE - held).filter(|it| *it > 0),
+        });
+        submit(chain, destination, top_up.flatten())
+    };
+    let hash = app.node.run(job).await?;
     loop {
         let hash = hash.clone();
         let look = move |chain: &mut Chain| match chain.history.transaction(&hash) {
@@ -45,11 +64,18 @@ pub(super) async fn fund(
     }
 }
 
-fn submit(chain: &mut Chain, destination: AccountId) -> Hash {
-    let operation = OperationBody::CreateAccount(CreateAccountOp {
-        destination,
-        starting_balance: STARTING_BALANCE,
-    });
+fn submit(chain: &mut Chain, destination: AccountId, top_up: Option<i64>) -> Hash {
+    let operation = match top_up {
+        Some(amount) => OperationBody::Payment(PaymentOp {
+            destination: destination.into(),
+            asset: Asset::Native,
+            amount,
+        }),
+        None => OperationBody::CreateAccount(CreateAccountOp {
+            destination,
+            starting_balance: STARTING_BALANCE,
+        }),
+    };
     let tx = chain.own_transaction(operation, TransactionExt::V0, STARTING_BALANCE);
     let hash = tx.hash.clone();
     chain.submit(tx);

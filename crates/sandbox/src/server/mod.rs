@@ -3,6 +3,7 @@
 mod archive;
 mod friendbot;
 mod listener;
+mod rough;
 
 use std::net::Ipv4Addr;
 use std::sync::Arc;
@@ -20,6 +21,7 @@ use tokio::sync::watch;
 pub(crate) use listener::ca_pem;
 
 use self::listener::Listener;
+use self::rough::Roughness;
 use crate::node::Node;
 use crate::{Error, rpc};
 
@@ -32,11 +34,14 @@ pub(crate) struct Urls {
     pub(crate) rpc_tls: String,
     pub(crate) friendbot: String,
     pub(crate) archive: String,
+    pub(crate) steady_rpc: String,
+    pub(crate) archive_mirrors: [String; 3],
 }
 
 /// Serves until it is stopped or dropped.
 pub(crate) struct Server {
     pub(crate) urls: Arc<Urls>,
+    pub(crate) roughness: Roughness,
     /// The serving task holds a receiver to its end, so this also tells when it is over.
     stopping: watch::Sender<bool>,
 }
@@ -45,6 +50,7 @@ pub(crate) struct Server {
 struct App {
     node: Node,
     urls: Arc<Urls>,
+    roughness: Roughness,
 }
 
 impl Server {
@@ -58,9 +64,14 @@ impl Server {
             rpc_tls: format!("https://{address}"),
             friendbot: format!("http://{address}/friendbot"),
             archive: format!("http://{address}/archive"),
+            steady_rpc: format!("http://{address}/steady"),
+            archive_mirrors: [1, 2, 3].map(|n| format!("http://{address}/mirror/{n}")),
         });
+        let roughness = Roughness::default();
         let router = Router::new()
             .route("/", post(json_rpc))
+            .route("/steady", post(steady_rpc))
+            .route("/mirror/{n}/{*path}", get(archive::mirrored_file))
             .route("/friendbot", get(friendbot::fund).post(friendbot::fund))
             .route("/friendbot/", get(friendbot::fund).post(friendbot::fund))
             .route("/archive/{*path}", get(archive::file))
@@ -68,6 +79,7 @@ impl Server {
             .with_state(App {
                 node,
                 urls: Arc::clone(&urls),
+                roughness: roughness.clone(),
             });
 
         let (stopping, running) = watch::channel(false);
@@ -78,7 +90,11 @@ impl Server {
             let _ = serving.await;
             drop(running);
         });
-        Ok(Self { urls, stopping })
+        Ok(Self {
+            urls,
+            roughness,
+            stopping,
+        })
     }
 
     pub(crate) async fn stop(&self) {
@@ -91,6 +107,22 @@ impl IntoResponse for Error {
     fn into_response(self) -> Response {
         (StatusCode::SERVICE_UNAVAILABLE, self.to_string()).into_response()
     }
+}
+
+async fn steady_rpc(
+    State(app): State<App>,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Result<Response, Error> {
+    json_rpc(
+        State(App {
+            roughness: Roughness::default(),
+            ..app
+        }),
+        headers,
+        body,
+    )
+    .await
 }
 
 async fn json_rpc(
@@ -112,9 +144,19 @@ async fn json_rpc(
             return Ok((StatusCode::INTERNAL_SERVER_ERROR, complaint).into_response());
         }
     };
+    if let Some(trouble) = app
+        .roughness
+        .with(|it| it.trouble(&request, app.node.latest()))
+        .flatten()
+    {
+        return Ok(trouble);
+    }
     let job = move |chain: &mut _| rpc::answer(chain, &app.urls, request);
     Ok(match app.node.run(job).await? {
-        Some(answer) => Json(answer).into_response(),
+        Some(mut answer) => {
+            app.roughness.with(|it| it.lag(&mut answer));
+            Json(answer).into_response()
+        }
         None => StatusCode::NO_CONTENT.into_response(),
     })
 }

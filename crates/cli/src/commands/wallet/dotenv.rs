@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 
-use crate::environment::{MAX_DOTENV_BYTES, dotenv_path, inherited};
+use crate::environment::{MAX_DOTENV_BYTES, dotenv_path, inherited, parse};
 use crate::{files, terminal};
 
 /// A variable to be set.
@@ -67,13 +67,13 @@ fn with(text: &str, setting: &Setting) -> anyhow::Result<String> {
     let name = setting.name;
     let holds_value = |(key, value): &(String, String)| key == name && !value.trim().is_empty();
     ensure!(
-        !(setting.is_secret && variables(text).iter().any(holds_value)),
+        !(setting.is_secret && parse(text).iter().any(holds_value)),
         "it has a {name} already, which may hold funds; remove that line to make a new key"
     );
     let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
     let mut updated = String::new();
     for line in text.split_inclusive('\n') {
-        if variables(line).iter().any(|(key, _)| key == name) {
+        if parse(line).iter().any(|(key, _)| key == name) {
             updated.push_str("# ");
         }
         updated.push_str(line);
@@ -83,7 +83,7 @@ fn with(text: &str, setting: &Setting) -> anyhow::Result<String> {
     }
     updated.push_str(&format!("{name}={}{newline}", setting.value));
 
-    let others = |text| variables(text).into_iter().filter(|(key, _)| key != name);
+    let others = |text| parse(text).into_iter().filter(|(key, _)| key != name);
     ensure!(
         value(&updated, name).as_ref() == Some(&setting.value) && others(text).eq(others(&updated)),
         "setting {name} would change another variable in it; edit the file yourself"
@@ -92,12 +92,8 @@ fn with(text: &str, setting: &Setting) -> anyhow::Result<String> {
 }
 
 fn value(text: &str, name: &str) -> Option<String> {
-    let (_, value) = variables(text).into_iter().rfind(|(key, _)| key == name)?;
+    let (_, value) = parse(text).into_iter().rfind(|(key, _)| key == name)?;
     Some(value.trim().to_owned())
-}
-
-fn variables(text: &str) -> Vec<(String, String)> {
-    crate::environment::parse(text).unwrap_or_default()
 }
 
 #[cfg(test)]

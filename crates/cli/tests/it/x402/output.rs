@@ -115,7 +115,9 @@ fn keys_come_from_dotenv_as_people_save_it() {
     let key = world.fixtures.env()["STELLAR_PRIVATE_KEY"].clone();
     world.set("STELLAR_PRIVATE_KEY", "");
     let utf16 = |text: String| text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let files: [Vec<u8>; 6] = [
+    let files: [Vec<u8>; 7] = [
+        format!("APP_NAME=My Shop\nSHOP_TOKEN=Bearer abc\nEMPTY= \nSTELLAR_PRIVATE_KEY={key}")
+            .into(),
         format!("# payer\rSTELLAR_PRIVATE_KEY={key}\r").into(),
         format!("STELLAR_PRIVATE_KEY=\nSTELLAR_PRIVATE_KEY={key}\n").into(),
         format!("\u{feff}STELLAR_PRIVATE_KEY={key}\r\n").into(),
@@ -129,6 +131,12 @@ fn keys_come_from_dotenv_as_people_save_it() {
         run.exits(0).judges("X402-06", "PASS", "");
     }
     world.write(".env", format!("A=1\nSTELLAR_PRIVATE_KEY=\"{key}\n"));
-    let run = world.test("test", "x402", &[]).exits(2).says("line 2");
+    let run = world.test("test", "x402", &[]).exits(2);
+    assert!(
+        run.json()["error"]
+            .as_str()
+            .unwrap()
+            .contains("STELLAR_PRIVATE_KEY")
+    );
     assert!(!format!("{run:?}").contains(&key));
 }

@@ -1,12 +1,12 @@
 //! Settling x402 `exact` payments on a sandbox or on testnet.
 
+mod faucet;
 mod scan;
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use counterfoil_network::{
-    Included, LatestLedger, Rpc, SandboxInfo, SubmitError, Submitted, friendbot,
-};
+use counterfoil_network::{Included, LatestLedger, Rpc, SandboxInfo, SubmitError, Submitted};
 use counterfoil_wire::authorization::{
     Transfer, address_credentials, envelope, inner_transaction, invoke_transaction, sign_entry,
     single_call, sponsored_transaction, with_resources,
@@ -18,6 +18,7 @@ use futures::future::BoxFuture;
 use serde_json::{Value, json};
 use stellar_xdr::{ScAddress, TransactionEnvelope};
 
+use self::faucet::Faucet;
 use super::{Settled, Signed, Terms};
 use crate::Error;
 use crate::process::Variables;
@@ -29,6 +30,8 @@ const PAYMENT_LIFETIME: u32 = 500;
 
 /// The most that the facilitator bids for inclusion, in stroops.
 const INCLUSION_FEE: u32 = 10_000;
+/// How long an RPC that has answered once may then be out.
+const OUTAGE: Duration = Duration::from_secs(40);
 
 /// What a sandbox started for this run offers beyond its RPC.
 pub struct OwnSandbox {
@@ -49,11 +52,6 @@ pub struct Stellar {
     pay_to: Keypair,
     first: LatestLedger,
     settled: Mutex<Vec<SettledPayment>>,
-}
-
-enum Faucet {
-    Own(OwnSandbox),
-    Friendbot(String),
 }
 
 #[derive(Clone)]
@@ -80,12 +78,12 @@ impl Stellar {
         let rpc = Rpc::new(rpc_url)?;
         let network = rpc.require_network(NETWORK).await?;
         let faucet = own.map(Faucet::Own);
-        let faucet = faucet.or(network.friendbot_url.map(Faucet::Friendbot));
+        let faucet = faucet.or(network.friendbot_url.map(Faucet::friendbot));
         let faucet = faucet.ok_or_else(|| {
             Error::Chain("the RPC names no Friendbot to fund throwaway accounts from".to_owned())
         })?;
-        let pay_to = Keypair::random();
-        faucet.fund(&pay_to).await?;
+        let rpc = rpc.riding_out(OUTAGE);
+        let pay_to = faucet.account(&rpc).await?;
         Ok(Self {
             sandbox: rpc.sandbox_info().await?,
             first: rpc.latest_ledger().await?,
@@ -103,8 +101,8 @@ impl Stellar {
     }
 
     pub(super) async fn wallet(self: &Arc<Self>) -> Result<StellarWallet, Error> {
-        let (payer, sponsor) = (Keypair::random(), Keypair::random());
-        tokio::try_join!(self.faucet.fund(&payer), self.faucet.fund(&sponsor))?;
+        let account = || self.faucet.account(&self.rpc);
+        let (payer, sponsor) = tokio::try_join!(account(), account())?;
         Ok(StellarWallet {
             chain: self.clone(),
             payer,
@@ -115,21 +113,12 @@ impl Stellar {
     fn asset(&self) -> &'static str {
         match self.faucet {
             Faucet::Own(_) => NETWORK.usdc(),
-            Faucet::Friendbot(_) => NETWORK.xlm(),
+            Faucet::Friendbot { .. } => NETWORK.xlm(),
         }
     }
 
     fn settled(&self) -> std::sync::MutexGuard<'_, Vec<SettledPayment>> {
         self.settled.lock().expect("no holder of this lock panics")
-    }
-}
-
-impl Faucet {
-    async fn fund(&self, account: &Keypair) -> Result<(), Error> {
-        match self {
-            Self::Own(own) => (own.fund)(account.address()).await.map_err(Error::Chain),
-            Self::Friendbot(url) => Ok(friendbot(url, &account.address()).await.map(drop)?),
-        }
     }
 }
 
@@ -158,7 +147,7 @@ impl StellarWallet {
                 ("STELLAR_RPC_URL", &own.rpc_tls_url),
                 ("NODE_EXTRA_CA_CERTS", &own.ca_file),
             ]),
-            Faucet::Friendbot(_) => {
+            Faucet::Friendbot { .. } => {
                 let defaults = [("STELLAR_PRIVATE_KEY", &secret), ("STELLAR_RPC_URL", url)];
                 let unset = |(name, _): &(&str, _)| std::env::var_os(name).is_none();
                 variables.extend(defaults.into_iter().filter(unset));
