@@ -319,7 +319,9 @@ pub(super) fn answer_like(record: &mut Record, correct: &Record) {
             };
             let model = (correct.exchanges.iter()).find(|it| label(it) == label(exchange));
             exchange.response.clone_from(&model.unwrap().response);
-            exchange.answered_ledger = record.run.ledgers.as_ref().map(|it| it.first);
+            let mut payments = record.payments.iter();
+            let paid = payments.find(|it| Some(&it.id) == exchange.payment.as_ref());
+            exchange.answered_ledger = paid.map(|it| it.signed_ledger);
         }
     }
 }

@@ -240,6 +240,9 @@ fn ledger_range_cut_short() {
         });
     let expire_early = |record: &mut Record, from: usize| {
         let last = record.run.ledgers.as_ref().unwrap().last;
+        for payment in record.payments.iter_mut().skip(from) {
+            payment.signed_ledger = last - 1;
+        }
         for payment in record.payments.clone().iter().skip(from) {
             reauthorize(record, &payment.id, |it, _| {
                 it.signature_expiration_ledger = last

@@ -4,7 +4,7 @@
 use counterfoil_checks::{address_entries, envelope_of, settlement};
 use counterfoil_network::{Rpc, Submitted};
 use counterfoil_record::{Exchange, Instrument, Payment, Record, Status};
-use counterfoil_verify::Conclusion::Refuted;
+use counterfoil_verify::Conclusion::{Inconclusive, Refuted};
 use counterfoil_verify::Step;
 use counterfoil_wire::authorization::{
     Transfer, address_credentials_mut, entry_call, envelope, invoke_transaction, sign_entry,
@@ -108,14 +108,18 @@ impl Frame {
     }
 }
 
-fn transfer_of(payment: &Payment) -> Transfer {
+pub(super) fn transfer_of(payment: &Payment) -> Transfer {
     let envelope = envelope_of(payment).unwrap();
     let (entry, _) = address_entries(&envelope).next().unwrap();
     entry_call(entry).unwrap().try_into().unwrap()
 }
 
 /// An entry for this transfer with a payment's nonce and, unless another is given, its expiry.
-fn signed(like: &Payment, transfer: &Transfer, expiry: Option<u32>) -> SorobanAuthorizationEntry {
+pub(super) fn signed(
+    like: &Payment,
+    transfer: &Transfer,
+    expiry: Option<u32>,
+) -> SorobanAuthorizationEntry {
     let envelope = envelope_of(like).unwrap();
     let (_, old) = address_entries(&envelope).next().unwrap();
     let (key, expiry) = (
@@ -132,7 +136,7 @@ fn signed(like: &Payment, transfer: &Transfer, expiry: Option<u32>) -> SorobanAu
 }
 
 /// Makes the record's copy of a payment one of this entry.
-fn carry(record: &mut Record, payment: &Payment, entry: SorobanAuthorizationEntry) {
+pub(super) fn carry(record: &mut Record, payment: &Payment, entry: SorobanAuthorizationEntry) {
     let call = entry_call(&entry).unwrap().clone();
     rewrite(record, &payment.id, |transaction| {
         *transaction = sponsored_transaction(call, vec![entry]);
@@ -244,7 +248,12 @@ fn a_corrupted_signature_that_holds_on_the_chain_blames_nobody() {
     address_credentials_mut(&mut entry).unwrap().signature = wrong;
     let repaired = forged.edited(|record| carry(record, &frame.payment, entry));
     let repaired = repaired.rejudged();
-    repaired.is_verified(&frame.world, false);
+    repaired.is(
+        &frame.world,
+        Inconclusive,
+        Step::Evidence,
+        "nothing shows which of them was sent",
+    );
     let check = repaired.record.check("X402-07").unwrap();
     assert_eq!(check.status, Status::Error);
     assert!(check.detail.contains("repaired"), "{check:?}");

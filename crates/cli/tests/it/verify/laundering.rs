@@ -7,10 +7,12 @@ use counterfoil_checks::CHALLENGE;
 use counterfoil_record::{Instrument, Record, Status};
 use counterfoil_verify::Conclusion::{Inconclusive, Refuted, Verified};
 use counterfoil_verify::Step;
+use counterfoil_wire::authorization::Transfer;
 use counterfoil_wire::x402::{PAYMENT_RESPONSE, SETTLEMENT_PENDING};
 use serde_json::json;
 
 use super::forger::*;
+use super::framing::{carry, signed, transfer_of};
 use super::{Evidence, X402, verify_command};
 use crate::support::{Desk, World};
 
@@ -199,6 +201,12 @@ fn an_invented_purchase_does_not_set_the_terms() {
         invent_purchase(record, |it| {
             substitute_in(it, &format!("\"{price}\""), "\"1\"")
         });
+        let invented = record.payments[0].clone();
+        let one_unit = Transfer {
+            amount: 1,
+            ..transfer_of(&invented)
+        };
+        carry(record, &invented, signed(&invented, &one_unit, None));
     });
     for it in forged.rejudged().read(&X402.world) {
         assert_eq!(it.problems(), []);

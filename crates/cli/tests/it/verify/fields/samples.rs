@@ -81,6 +81,10 @@ fn safe_client(world: &World) -> Evidence {
     let rpc = world.sandbox.rpc_url();
     let args = ["retry", "proof", "--json", "--rpc-url", rpc];
     let it = unsealed(world, &args);
+    world
+        .runtime
+        .block_on(world.sandbox.close_ledgers(128))
+        .unwrap();
     it.ending_at(world, it.record.run.ledgers.as_ref().unwrap().last)
 }
 
