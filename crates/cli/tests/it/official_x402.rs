@@ -41,13 +41,13 @@ fn node(world: &World, script: &str) -> Command {
 }
 
 /// The SDK prints a stack trace for every payment that it refuses.
-fn logged(world: &World, script: &str) -> Command {
+pub(crate) fn logged(world: &World, script: &str) -> Command {
     let mut command = node(world, script);
     command.stderr(std::fs::File::create(world.path(script).with_extension("log")).unwrap());
     command
 }
 
-fn facilitator(world: &World, flags: &[&str]) -> Peer {
+pub(crate) fn facilitator(world: &World, flags: &[&str]) -> Peer {
     Peer::start(logged(world, "facilitator.mjs").args(flags))
 }
 
@@ -56,7 +56,7 @@ fn seller(world: &World, facilitator: &str, pay_to: &str) -> Peer {
     Peer::start(logged(world, "seller.mjs").envs(settings))
 }
 
-fn recipient(world: &World) -> counterfoil_wire::stellar::Keypair {
+pub(crate) fn recipient(world: &World) -> counterfoil_wire::stellar::Keypair {
     let context = world.fixtures.context("official");
     world.runtime.block_on(context.account("shop")).unwrap()
 }
@@ -85,7 +85,12 @@ fn the_official_seller_is_paid_and_the_record_verifies() {
     let mut exceptions = exceptions(&run);
     // On a very busy machine, one of its two payments can settle before the other is verified.
     exceptions.retain(|it| it != "X402-32 SKIP");
-    assert_eq!(exceptions, ["X402-28 SKIP"], "{}", run.stdout);
+    assert_eq!(
+        exceptions,
+        ["X402-28", "X402-36", "X402-37", "X402-38"].map(|it| format!("{it} SKIP")),
+        "{}",
+        run.stdout
+    );
     world.verifies(&run);
 }
 

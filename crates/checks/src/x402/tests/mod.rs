@@ -1,10 +1,13 @@
 //! A table for each check of a seller. [`crate::testing`] explains the rows.
 
 mod challenge;
+mod clients;
+mod delivery;
 mod gate;
 mod purchase;
 mod refusals;
 mod repeats;
+mod signed;
 mod terms;
 
 use counterfoil_record::ErrorKind::*;
@@ -21,6 +24,9 @@ use crate::testing::*;
 fn every_check_has_a_table_that_can_fail() {
     let tables = [
         challenge::TABLES,
+        clients::TABLES,
+        delivery::TABLES,
+        signed::TABLES,
         gate::TABLES,
         purchase::TABLES,
         refusals::TABLES,

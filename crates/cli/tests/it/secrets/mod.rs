@@ -2,7 +2,7 @@
 //! Counterfoil prints or writes is searched.
 
 mod echo;
-mod search;
+pub(crate) mod search;
 
 use std::path::Path;
 

@@ -16,7 +16,7 @@ const SHORTEST_RUN: usize = 12;
 
 /// The names of the values that `bytes` holds as they are, in hex, percent-encoded, gzipped or
 /// under layers of base64.
-pub(super) fn found<'a>(bytes: &[u8], values: &'a [(String, Vec<u8>)]) -> Vec<&'a str> {
+pub(crate) fn found<'a>(bytes: &[u8], values: &'a [(String, Vec<u8>)]) -> Vec<&'a str> {
     let mut unpacked = Vec::new();
     let is_gzip = GzDecoder::new(bytes).read_to_end(&mut unpacked).is_ok();
     let mut readings = Vec::new();
@@ -32,6 +32,20 @@ pub(super) fn found<'a>(bytes: &[u8], values: &'a [(String, Vec<u8>)]) -> Vec<&'
     };
     let values = values.iter().filter(|(_, value)| holds(value));
     values.map(|(name, _)| name.as_str()).collect()
+}
+
+/// The words of a text, and of what is encoded in it.
+pub(crate) fn words(bytes: &[u8]) -> Vec<String> {
+    let mut readings = Vec::new();
+    read(bytes, 2, &mut readings);
+    // A quote or a space beside it sets a word apart from base64 that was read out of step.
+    let texts = readings
+        .split(|it| b"\"\\ ".contains(it))
+        .filter(|it| it.iter().all(u8::is_ascii_graphic));
+    texts
+        .filter(|it| (4..=60).contains(&it.len()))
+        .map(as_text)
+        .collect()
 }
 
 fn read(bytes: &[u8], layers: u8, readings: &mut Vec<u8>) {
