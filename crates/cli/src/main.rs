@@ -6,6 +6,7 @@ mod dashboard;
 mod environment;
 mod exit;
 mod files;
+mod listing;
 mod local;
 mod runs;
 mod terminal;

@@ -6,12 +6,12 @@ use anyhow::{Context, ensure};
 use counterfoil_attest::{Identity, MAX_ROOT_BYTES, PublicKey, TrustedRoot};
 use counterfoil_verify::{
     Chain, Conclusion, DEFAULT_MAX_LEDGERS, Policy, Progress, Source, Verification, Verifier, Via,
-    find_records,
 };
 use futures::StreamExt;
 
 use crate::anchors::{RpcArg, ValidatorArgs};
 use crate::exit::Exit;
+use crate::listing::Listing;
 use crate::{files, terminal};
 
 #[derive(clap::Args, Clone)]
@@ -53,6 +53,17 @@ pub(crate) struct VerifyArgs {
 }
 
 impl VerifyArgs {
+    /// The same flags, from a command that verifies what it has just made.
+    pub(crate) fn of(flags: &[String]) -> anyhow::Result<Self> {
+        #[derive(clap::Parser)]
+        #[command(no_binary_name = true)]
+        struct Flags {
+            #[command(flatten)]
+            verify: VerifyArgs,
+        }
+        Ok(<Flags as clap::Parser>::try_parse_from(flags)?.verify)
+    }
+
     /// What the flags say to trust.
     pub(crate) fn policy(&self) -> anyhow::Result<Policy> {
         let mut policy = Policy::new(match self.offline {
@@ -184,19 +195,11 @@ impl VerifyArgs {
     }
 }
 
-/// The records among these files and folders. Finding none is an error, never a success.
+/// The records among these files and folders. It says how many other JSON files it passed over.
 pub(crate) fn records_in(paths: &[PathBuf]) -> anyhow::Result<Vec<PathBuf>> {
-    let records = find_records(paths)?;
-    let names = || {
-        paths
-            .iter()
-            .map(|it| it.display().to_string())
-            .collect::<Vec<_>>()
-    };
-    ensure!(
-        !records.is_empty(),
-        "there is no .json record in {}",
-        names().join(", ")
-    );
-    Ok(records)
+    let listing = Listing::of(paths)?;
+    if let Some(remark) = listing.remark() {
+        terminal::note(format!("note: {remark}"));
+    }
+    Ok(listing.records)
 }

@@ -48,9 +48,21 @@ impl Rpc {
         operations: Vec<Operation>,
         network: Network,
     ) -> Result<Included, SubmitError> {
+        self.submit_jointly(source, &[], operations, network).await
+    }
+
+    /// Like [`Self::submit_operations`], where some operations have the `others` as their source.
+    pub async fn submit_jointly(
+        &self,
+        source: &Keypair,
+        others: &[Keypair],
+        operations: Vec<Operation>,
+        network: Network,
+    ) -> Result<Included, SubmitError> {
         let mut unsigned = transaction(source.muxed_account(), 0, operations);
         unsigned.fee = INCLUSION_FEE * unsigned.operations.len() as u32;
-        self.submit_from(source, unsigned, network).await
+        self.submit_signed_by(source, others, unsigned, network)
+            .await
     }
 
     /// Runs a host function from `source`, which signs, pays the fee and authorizes the calls that
@@ -75,6 +87,16 @@ impl Rpc {
     pub async fn submit_from(
         &self,
         source: &Keypair,
+        unsigned: Transaction,
+        network: Network,
+    ) -> Result<Included, SubmitError> {
+        self.submit_signed_by(source, &[], unsigned, network).await
+    }
+
+    async fn submit_signed_by(
+        &self,
+        source: &Keypair,
+        others: &[Keypair],
         mut unsigned: Transaction,
         network: Network,
     ) -> Result<Included, SubmitError> {
@@ -85,7 +107,10 @@ impl Rpc {
                 .await?;
             let account = account.ok_or_else(|| SubmitError::NoAccount(source.address()))?;
             unsigned.seq_num.0 = account.seq_num.0.saturating_add(1);
-            let signed = sign_envelope(envelope(unsigned.clone()), source, network);
+            let signers = std::iter::once(source).chain(others);
+            let signed = signers.fold(envelope(unsigned.clone()), |it, key| {
+                sign_envelope(it, key, network)
+            });
             let result = match self.submit_and_wait(&signed, network).await? {
                 Submitted::Included(included) if included.applied.succeeded() => {
                     return Ok(*included);

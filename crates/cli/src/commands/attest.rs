@@ -2,6 +2,7 @@
 
 use std::io::{IsTerminal, stderr, stdin};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, bail, ensure};
 use counterfoil_attest::{
@@ -14,6 +15,7 @@ use counterfoil_verify::{Conclusion, Policy, Source, Step, Verifier};
 use url::Url;
 
 use crate::exit::Exit;
+use crate::listing::{Layout, each_record};
 use crate::terminal::quoted_path;
 use crate::{files, terminal};
 
@@ -21,8 +23,9 @@ use crate::{files, terminal};
 #[command(group = clap::ArgGroup::new("signer").required(true))]
 #[command(group = clap::ArgGroup::new("logged").multiple(true).args(["anchor", "keyless"]))]
 pub(crate) struct Args {
-    /// The record to sign; NAME.json gets NAME.sigstore.json
-    record: PathBuf,
+    /// Records to sign, or folders of them; NAME.json gets NAME.sigstore.json
+    #[arg(value_name = "RECORD|DIR", required = true)]
+    records: Vec<PathBuf>,
     /// Sign with this private key, from `counterfoil keygen`
     #[arg(
         long,
@@ -49,18 +52,35 @@ pub(crate) struct Args {
     /// Replace an existing bundle
     #[arg(long)]
     force: bool,
-    /// Print the result as JSON
+    /// Print the result as JSON; for a folder or several records, one object a line
     #[arg(long)]
     json: bool,
 }
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
-    let document = Document::parse(&files::read(&args.record, MAX_RECORD_BYTES)?)
-        .with_context(|| args.record.display().to_string())?;
+    let (args, agreed) = (&args, &AtomicBool::new(args.yes));
+    each_record(&args.records, |record, layout| async move {
+        attest(args, &record, layout, agreed).await
+    })
+    .await
+}
+
+/// `agreed` is set once the user has allowed uploads.
+async fn attest(
+    args: &Args,
+    record: &Path,
+    layout: Layout,
+    agreed: &AtomicBool,
+) -> anyhow::Result<Exit> {
+    let document = Document::parse(&files::read(record, MAX_RECORD_BYTES)?)
+        .with_context(|| record.display().to_string())?;
     let key = args.key.as_deref().map(read_key).transpose()?;
-    let objections = objections(&args.record, &document).await?;
+    let objections = objections(record, &document).await?;
     if !objections.is_empty() {
-        terminal::note("error: not signed, because no honest run wrote this record:");
+        terminal::note(format!(
+            "error: {} is not signed, because no honest run wrote this record:",
+            quoted_path(record)
+        ));
         for objection in objections {
             terminal::note(format!("  {}", terminal::plain(&objection)));
         }
@@ -77,10 +97,10 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
         );
     }
 
-    let path = counterfoil_verify::bundle_path(&args.record);
-    let existing = existing(&args, &path, &document, key.as_ref())?;
+    let path = counterfoil_verify::bundle_path(record);
+    let existing = existing(args, &path, &document, key.as_ref())?;
     if existing != Existing::Sufficient {
-        let bundle = sign(&args, &document, key.as_ref()).await?.to_json();
+        let bundle = sign(args, &document, key.as_ref(), agreed).await?.to_json();
         match existing {
             Existing::None => files::create(&path, bundle.as_bytes())?,
             _ => files::replace(&path, bundle.as_bytes())?,
@@ -90,7 +110,8 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
     let (sandbox, summary) = (document.record.run.sandbox, &document.record.summary);
     let signer = key.map_or("keyless".to_owned(), |key| key.public_key().fingerprint());
     if args.json {
-        terminal::print_json(&serde_json::json!({
+        layout.print_json(&serde_json::json!({
+        "record": record.to_string_lossy(),
             "bundle": path.to_string_lossy(),
             "digest": document.digest.to_string(),
             "outcome": summary.outcome,
@@ -106,7 +127,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
         }
         terminal::print(format!(
             "Signed   {}\nOutcome  {outcome}{}\nSigner   {signer}\nBundle   {}",
-            quoted_path(&args.record),
+            quoted_path(record),
             if sandbox { ", on a sandbox" } else { "" },
             quoted_path(&path),
         ));
@@ -114,7 +135,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
     Ok(Exit::Success)
 }
 
-fn read_key(path: &Path) -> anyhow::Result<PrivateKey> {
+pub(crate) fn read_key(path: &Path) -> anyhow::Result<PrivateKey> {
     PrivateKey::from_pem(&files::read_key(path)?)
         .with_context(|| format!("cannot sign with {}", path.display()))
 }
@@ -223,6 +244,7 @@ async fn sign(
     args: &Args,
     document: &Document,
     key: Option<&PrivateKey>,
+    agreed: &AtomicBool,
 ) -> anyhow::Result<Bundle> {
     let (digest, predicate) = (&document.digest.0, &Predicate::of(&document.record));
     let bundle = if let Some(key) = key {
@@ -230,11 +252,15 @@ async fn sign(
         if args.anchor.is_none() {
             return Ok(bundle);
         }
-        confirm_upload(args, "your public key")?;
+        confirm_upload(args, agreed, "your public key")?;
         counterfoil_attest::anchor(bundle, &key.public_key(), &args.rekor_url).await?
     } else {
         let token = counterfoil_attest::identity_token().await?;
-        confirm_upload(args, "your identity (an email address or a repository)")?;
+        confirm_upload(
+            args,
+            agreed,
+            "your identity (an email address or a repository)",
+        )?;
         let (fulcio, rekor) = (&args.fulcio_url, &args.rekor_url);
         counterfoil_attest::sign_keyless(digest, predicate, &token, fulcio, rekor).await?
     };
@@ -246,18 +272,19 @@ async fn sign(
     Ok(bundle)
 }
 
-fn confirm_upload(args: &Args, signer: &str) -> anyhow::Result<()> {
+fn confirm_upload(args: &Args, agreed: &AtomicBool, signer: &str) -> anyhow::Result<()> {
     terminal::note(format!(
         "note: the log at {} is public and permanent. It will receive the record's digest and \
          outcome, the signature and {signer}, but not the record.",
         args.rekor_url.origin().ascii_serialization()
     ));
-    if !args.yes && stdin().is_terminal() && stderr().is_terminal() {
+    if !agreed.load(Ordering::Relaxed) && stdin().is_terminal() && stderr().is_terminal() {
         terminal::note("Upload? [y/N]");
         let mut answer = String::new();
         stdin().read_line(&mut answer)?;
-        let agreed = matches!(answer.trim().to_lowercase().as_str(), "y" | "yes");
-        ensure!(agreed, "nothing was uploaded or written");
+        let yes = matches!(answer.trim().to_lowercase().as_str(), "y" | "yes");
+        ensure!(yes, "nothing was uploaded or written");
+        agreed.store(true, Ordering::Relaxed);
     }
     Ok(())
 }

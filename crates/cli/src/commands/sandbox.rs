@@ -76,13 +76,22 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
         group.insert(name.clone(), local.url(&name)?);
     }
 
+    let mut variables = fixtures.env();
+    // With these, seal, verify and report need no flags.
+    for (name, value) in [
+        ("COUNTERFOIL_RPC_URL", sandbox.rpc_url()),
+        ("COUNTERFOIL_ARCHIVE_URL", sandbox.archive_url()),
+        ("COUNTERFOIL_TRUST_VALIDATOR", sandbox.validator()),
+    ] {
+        variables.insert(name.to_owned(), value.to_owned());
+    }
     if args.json {
         terminal::print_json_line(&json!({
             "rpcUrl": sandbox.rpc_url(), "rpcTlsUrl": sandbox.rpc_tls_url(),
             "caFile": ca_file.to_string_lossy(), "friendbotUrl": sandbox.friendbot_url(),
-            "archiveUrl": sandbox.archive_url(), "steadyRpcUrl": sandbox.steady_rpc_url(), "archiveMirrors": sandbox.archive_mirrors(),
-            "validator": sandbox.validator(),
-            "asset": sandbox.usdc(), "env": fixtures.env(),
+            "archiveUrl": sandbox.archive_url(), "archiveMirrors": sandbox.archive_mirrors(),
+            "steadyRpcUrl": sandbox.steady_rpc_url(), "validator": sandbox.validator(),
+            "asset": sandbox.usdc(), "env": variables,
             "targets": targets, "faults": faults, "variants": variants,
         }));
     } else {
@@ -103,16 +112,8 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
              In another terminal, with these funded throwaway keys:\n",
             faults.len()
         ));
-        let mut variables = fixtures.env();
-        // With these, seal, verify and report need no flags in that terminal.
+        // Its newer name is among them.
         variables.remove("WASIT_RPC_URL");
-        for (name, value) in [
-            ("COUNTERFOIL_RPC_URL", sandbox.rpc_url()),
-            ("COUNTERFOIL_ARCHIVE_URL", sandbox.archive_url()),
-            ("COUNTERFOIL_TRUST_VALIDATOR", sandbox.validator()),
-        ] {
-            variables.insert(name.to_owned(), value.to_owned());
-        }
         for (name, value) in variables {
             terminal::print(format!("  export {name}={}", quoted(&value)));
         }

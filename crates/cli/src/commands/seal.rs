@@ -13,12 +13,14 @@ use serde_json::json;
 
 use crate::anchors::{ArchiveArg, RpcArg, ValidatorArgs};
 use crate::exit::Exit;
+use crate::listing::{Layout, each_record};
 use crate::{files, terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The record, NAME.json. The seal is written to NAME.seal
-    record: PathBuf,
+    /// Records to seal, or folders of them; NAME.json gets NAME.seal
+    #[arg(value_name = "RECORD|DIR", required = true)]
+    records: Vec<PathBuf>,
     #[command(flatten)]
     archive: ArchiveArg,
     /// Wait for the archive to publish the run's ledgers, which takes up to six minutes
@@ -33,15 +35,30 @@ pub(crate) struct Args {
     /// Refuse a run that covers more ledgers than this
     #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_LEDGERS)]
     max_ledgers: u32,
-    /// Print the result as JSON
+    /// Print the result as JSON; for a folder or several records, one object a line
     #[arg(long)]
     json: bool,
 }
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
-    let name = || args.record.display().to_string();
-    let document = Document::parse(&files::read(&args.record, MAX_RECORD_BYTES)?);
+    let args = &args;
+    each_record(&args.records, |record, layout| async move {
+        seal(args, &record, layout).await
+    })
+    .await
+}
+
+async fn seal(args: &Args, record: &Path, layout: Layout) -> anyhow::Result<Exit> {
+    let name = || record.display().to_string();
+    let document = Document::parse(&files::read(record, MAX_RECORD_BYTES)?);
     let run = document.with_context(name)?.record.run;
+    if layout == Layout::Several && run.ledgers.is_none() {
+        terminal::note(format!(
+            "note: {} read no ledger, so it needs no seal",
+            name()
+        ));
+        return Ok(Exit::Success);
+    }
     let extent = Extent::of(&run).with_context(name)?;
     let Extent { range, network, .. } = extent;
     ensure!(
@@ -58,7 +75,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
         args.validators.or_default(network)?
     };
 
-    let path = seal_path(&args.record);
+    let path = seal_path(record);
     let sealed = if path.exists() {
         existing(&path, extent, &validators).with_context(|| {
             format!(
@@ -68,7 +85,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
         })?
     } else {
         let (archive, instant_sandbox) = match run.sandbox {
-            true => sandbox(&args).await?,
+            true => sandbox(args).await?,
             false => (args.archive.or_default(network)?, None),
         };
         let sealer = Sealer {
@@ -87,7 +104,8 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
         signers,
     } = sealed;
     if args.json {
-        terminal::print_json(&json!({
+        layout.print_json(&json!({
+        "record": record.to_string_lossy(),
             "seal": path.to_string_lossy(), "bytes": bytes,
             "ledgers": {"first": first, "last": last}, "signers": signers,
         }));
@@ -101,7 +119,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
             "{} seals ledgers {first} to {last} in {bytes} bytes, signed by {signers} of the \
              trusted validators.\n\nNext:\n  counterfoil verify {} --offline{}",
             terminal::quoted_path(&path),
-            terminal::quoted_path(&args.record),
+            terminal::quoted_path(record),
             trust.collect::<String>()
         ));
     }

@@ -10,8 +10,9 @@ use super::screen::{Move, Page, Questions, Waiting};
 use super::widgets::{BAD, DOUBTFUL, FAINT, Field, Form, GOOD, PLAIN, Sheet, span, style_of};
 use crate::commands::verify::{caveats, chain, conformance};
 use crate::environment::inherited;
+use crate::listing::Listing;
 use crate::runs::FOLDER;
-use crate::verifying::{VerifyArgs, records_in};
+use crate::verifying::VerifyArgs;
 
 #[derive(clap::Args)]
 struct Flags {
@@ -43,7 +44,10 @@ pub(super) fn questions(record: Option<&Path>, rpc_url: Option<&str>) -> Questio
     ];
     Questions::new("Verify a record", Form::new(fields), |form| {
         let Flags { record, verify } = form.parse(&[])?;
-        let (records, verifier) = (records_in(&[record])?, Verifier::new(verify.policy()?));
+        let (records, verifier) = (
+            Listing::of(&[record])?.records,
+            Verifier::new(verify.policy()?),
+        );
         Ok(Move::open(Waiting::new("Verifying…", async move {
             let (mut sheet, alone) = (Sheet::default(), records.len() == 1);
             let mut verifications = verifier.verify_all(records);

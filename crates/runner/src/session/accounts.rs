@@ -33,6 +33,10 @@ impl Session<'_> {
         balance: i128,
     ) -> Step<Keypair> {
         self.refuse_real_money()?;
+        debug_assert!(
+            crate::wallet::HELPER_ROLES.contains(&role),
+            "a sweep would miss {role}"
+        );
         self.stage("preparing helper accounts");
         let key = self.payer()?.derive(role);
         let setup = self.provision(&key, token, balance).await.map_err(|halt| match halt {

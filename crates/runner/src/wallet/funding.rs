@@ -7,8 +7,7 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 use stellar_xdr::{
     AccountId, AlphaNum4, Asset, AssetCode4, ChangeTrustAsset, ChangeTrustOp, LedgerEntryData,
-    LedgerKey, LedgerKeyAccount, LedgerKeyTrustLine, Operation, OperationBody, PaymentOp,
-    TrustLineAsset,
+    Operation, OperationBody, PaymentOp,
 };
 
 use super::{NETWORK, Wallet, WalletError};
@@ -161,15 +160,7 @@ impl Wallet {
     }
 
     async fn holdings(&self, account: &AccountId) -> Result<Holdings, RpcError> {
-        let keys = [
-            LedgerKey::Account(LedgerKeyAccount {
-                account_id: account.clone(),
-            }),
-            LedgerKey::Trustline(LedgerKeyTrustLine {
-                account_id: account.clone(),
-                asset: TrustLineAsset::CreditAlphanum4(usdc()),
-            }),
-        ];
+        let keys = super::throwaway::ledger_keys(account);
         let mut holdings = Holdings::default();
         for entry in self.rpc.ledger_entries(&keys).await?.entries {
             match entry.data {
@@ -182,7 +173,7 @@ impl Wallet {
     }
 }
 
-fn usdc() -> AlphaNum4 {
+pub(super) fn usdc() -> AlphaNum4 {
     AlphaNum4 {
         asset_code: AssetCode4(*b"USDC"),
         issuer: USDC_ISSUER.parse().expect("a valid address"),

@@ -4,8 +4,11 @@
 
 mod channel;
 mod funding;
+mod throwaway;
 
 pub use funding::{AccountStatus, Balance, FAUCET_URL, UsdcSource};
+pub(crate) use throwaway::HELPER_ROLES;
+pub use throwaway::{Allowance, Lent, MAX_THROWAWAYS, Swept};
 
 use std::time::Duration;
 
@@ -44,6 +47,14 @@ pub enum WalletError {
     /// A transaction did not succeed.
     #[error(transparent)]
     Submit(#[from] SubmitError),
+    /// Runs that are going, or that were killed, have taken the throwaway accounts.
+    #[error(
+        "too few throwaway accounts are free; if no other run is using this key, run `counterfoil wallet sweep`"
+    )]
+    NoThrowaways,
+    /// Throwaway accounts still exist after every attempt to close them.
+    #[error("a throwaway account keeps changing, so a run may still be using it")]
+    StillInUse,
     /// The network has no faucet for XLM.
     #[error("the RPC names no Friendbot, so send test XLM to {0} yourself")]
     NoFriendbot(String),

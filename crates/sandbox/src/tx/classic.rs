@@ -1,12 +1,12 @@
-//! The four classic operations that paying needs. Any other is `opNOT_SUPPORTED`.
+//! The five classic operations that paying needs. Any other is `opNOT_SUPPORTED`.
 
 use stellar_xdr::{
     AccountEntry, AccountEntryExt, AccountEntryExtensionV1, AccountEntryExtensionV1Ext,
-    AccountEntryExtensionV2, AccountEntryExtensionV2Ext, AccountEntryExtensionV3, AccountId, Asset,
-    BumpSequenceResult, ChangeTrustAsset, ChangeTrustOp, ChangeTrustResult, ContractEvent,
-    CreateAccountOp, CreateAccountResult, ExtensionPoint, Liabilities, Memo, OperationBody,
-    OperationResult, OperationResultTr, PaymentOp, PaymentResult, SequenceNumber, TimePoint,
-    TrustLineEntry, TrustLineFlags,
+    AccountEntryExtensionV2, AccountEntryExtensionV2Ext, AccountEntryExtensionV3, AccountId,
+    AccountMergeResult, Asset, BumpSequenceResult, ChangeTrustAsset, ChangeTrustOp,
+    ChangeTrustResult, ContractEvent, CreateAccountOp, CreateAccountResult, ExtensionPoint,
+    Liabilities, Memo, OperationBody, OperationResult, OperationResultTr, PaymentOp, PaymentResult,
+    SequenceNumber, TimePoint, TrustLineEntry, TrustLineFlags,
 };
 
 use super::events;
@@ -44,6 +44,11 @@ pub(super) fn check(body: &OperationBody, source: &AccountId) -> Outcome {
             bumped(BumpSequenceResult::Success),
             bumped(BumpSequenceResult::BadSeq),
         ),
+        OperationBody::AccountMerge(to) => (
+            to.clone().account_id() != *source,
+            merged(AccountMergeResult::Success(0)),
+            merged(AccountMergeResult::Malformed),
+        ),
         _ => return Err(OperationResult::OpNotSupported),
     };
     if valid { Ok(success) } else { Err(failure) }
@@ -79,6 +84,11 @@ pub(super) fn apply(
             set_sequence(&mut source, sequence, at);
             state.put_account(source);
             Ok((bumped(BumpSequenceResult::Success), None))
+        }
+        OperationBody::AccountMerge(to) => {
+            let amount = merge(state, at, source, &to.clone().account_id()).map_err(merged)?;
+            let event = events::payment(&Asset::Native, &from, to, amount, memo);
+            Ok((merged(AccountMergeResult::Success(amount)), Some(event)))
         }
         _ => Err(OperationResult::OpNotSupported),
     }
@@ -169,6 +179,30 @@ fn pay(state: &mut State, from: &AccountId, op: &PaymentOp) -> Result<(), Paymen
     Ok(())
 }
 
+/// Removes an account, and returns the balance that went to `to`.
+fn merge(
+    state: &mut State,
+    at: Moment,
+    source: AccountEntry,
+    to: &AccountId,
+) -> Result<i64, AccountMergeResult> {
+    let mut heir = state.account(to).ok_or(AccountMergeResult::NoAccount)?;
+    if source.num_sub_entries > 0 {
+        return Err(AccountMergeResult::HasSubEntries);
+    }
+    // Made again, the account would accept sequence numbers that it has used.
+    if source.seq_num.0 >= i64::from(at.sequence) << 32 {
+        return Err(AccountMergeResult::SeqnumTooFar);
+    }
+    heir.balance = heir
+        .balance
+        .checked_add(source.balance)
+        .ok_or(AccountMergeResult::DestFull)?;
+    state.put_account(heir);
+    state.remove(source.to_key().into());
+    Ok(source.balance)
+}
+
 fn change_trust(
     state: &mut State,
     mut source: AccountEntry,
@@ -229,4 +263,8 @@ fn trusted(result: ChangeTrustResult) -> OperationResult {
 
 fn bumped(result: BumpSequenceResult) -> OperationResult {
     OperationResult::OpInner(OperationResultTr::BumpSequence(result))
+}
+
+fn merged(result: AccountMergeResult) -> OperationResult {
+    OperationResult::OpInner(OperationResultTr::AccountMerge(result))
 }

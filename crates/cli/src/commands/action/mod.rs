@@ -9,7 +9,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use clap::Parser;
+
 use counterfoil_attest::{MAX_BUNDLE_BYTES, Signer};
 use counterfoil_record::{Document, MAX_RECORD_BYTES};
 use counterfoil_report::{badge, brief_page, evidence_page, junit};
@@ -104,7 +104,7 @@ async fn steps(inputs: &Inputs, record: &Path, warnings: &mut Vec<String>) -> an
     if let Some(services) = &inputs.sign {
         let mut attest = counterfoil(inputs, ["attest", path, "--keyless", "--yes"])?;
         if finish(attest.args(services)).await? == Exit::Success {
-            flags.extend(own_identity(record, &document, &verify_args(&flags)?)?);
+            flags.extend(own_identity(record, &document, &VerifyArgs::of(&flags)?)?);
         } else {
             warnings.push("the record could not be signed".into());
             exit = exit.max(Exit::NoVerdict);
@@ -114,7 +114,7 @@ async fn steps(inputs: &Inputs, record: &Path, warnings: &mut Vec<String>) -> an
     // From its own folder, so that the pages name the record as the artifact does.
     std::env::set_current_dir(record.parent().unwrap_or(record))?;
     let name = PathBuf::from(record.file_name().unwrap_or_default());
-    let verify = verify_args(&flags)?;
+    let verify = VerifyArgs::of(&flags)?;
     let verification = verify.verify_one(&name).await?;
     if verification.result() == Conclusion::Refuted {
         exit = Exit::Failure;
@@ -151,16 +151,6 @@ async fn finish(command: &mut Command) -> anyhow::Result<Exit> {
         Some(1) => Exit::Failure,
         _ => Exit::NoVerdict,
     })
-}
-
-fn verify_args(flags: &[String]) -> anyhow::Result<VerifyArgs> {
-    #[derive(Parser)]
-    #[command(no_binary_name = true)]
-    struct Flags {
-        #[command(flatten)]
-        verify: VerifyArgs,
-    }
-    Ok(Flags::try_parse_from(flags)?.verify)
 }
 
 /// The flags that trust whoever signed. This job made the bundle a moment ago, and only the

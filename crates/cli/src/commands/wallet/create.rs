@@ -17,7 +17,7 @@ pub(super) struct Args {
     /// What the key is for
     #[arg(long)]
     role: Role,
-    /// Also get test XLM from Friendbot
+    /// Also get test XLM from Friendbot, and for a seller the USDC trustline that it needs to be paid
     #[arg(long)]
     fund: bool,
     /// Write the key to .env instead of printing it; a key already there is never replaced
@@ -33,12 +33,15 @@ enum Role {
     MppCharge,
     /// A key that signs vouchers, for COMMITMENT_SECRET_HEX
     MppChannel,
+    /// An account for your service to be paid at, for PAY_TO and PAY_TO_SECRET
+    Seller,
 }
 
 pub(super) async fn run(args: Args, shared: &Shared) -> anyhow::Result<Exit> {
     let payer = match args.role {
         Role::X402 => Some(Payer::X402),
         Role::MppCharge => Some(Payer::MppCharge),
+        Role::Seller => Some(Payer::Seller),
         Role::MppChannel => None,
     };
     ensure!(
@@ -70,14 +73,19 @@ pub(super) async fn run(args: Args, shared: &Shared) -> anyhow::Result<Exit> {
     }
 
     if args.fund {
-        shared.connect().await?.fund_xlm(&key.account_id()).await?;
+        let wallet = shared.connect().await?;
+        wallet.fund_xlm(&key.account_id()).await?;
         note("Friendbot sent test XLM.");
+        if payer == Some(Payer::Seller) {
+            wallet.trust_usdc(&key).await?;
+            note("Added the USDC trustline, so the account can be paid.");
+        }
     }
     Ok(Exit::Success)
 }
 
 /// A new key, and the variables that name it.
-fn generate(payer: Option<Payer>) -> (Keypair, Vec<Setting>) {
+pub(super) fn generate(payer: Option<Payer>) -> (Keypair, Vec<Setting>) {
     let Some(payer) = payer else {
         let key = CommitmentKey::random();
         let settings = vec![
@@ -88,8 +96,10 @@ fn generate(payer: Option<Payer>) -> (Keypair, Vec<Setting>) {
     };
     let key = Keypair::random();
     let mut settings = vec![Setting::secret(payer.variable(), key.expose_secret())];
-    if payer == Payer::MppCharge {
-        settings.push(Setting::public("MPP_PAYER_PUBLIC", key.address()));
+    match payer {
+        Payer::X402 => {}
+        Payer::MppCharge => settings.push(Setting::public("MPP_PAYER_PUBLIC", key.address())),
+        Payer::Seller => settings.push(Setting::public("PAY_TO", key.address())),
     }
     (key, settings)
 }

@@ -9,7 +9,8 @@ use super::{Payer, Shared, account_key, status, stroops};
 use crate::exit::Exit;
 use crate::terminal::{note, print, print_json};
 
-const DISTRIBUTOR_SECRET: &str = "WASIT_USDC_DISTRIBUTOR_SECRET";
+pub(super) const AMOUNT: &str = "50";
+pub(super) const DISTRIBUTOR_SECRET: &str = "WASIT_USDC_DISTRIBUTOR_SECRET";
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -20,7 +21,7 @@ pub(super) struct Args {
     #[arg(long, default_value = "xlm", ignore_case = true)]
     asset: Asset,
     /// How much USDC, in whole tokens; Friendbot decides how much XLM
-    #[arg(long, default_value = "50", value_parser = stroops)]
+    #[arg(long, default_value = AMOUNT, value_parser = stroops)]
     amount: i64,
 }
 

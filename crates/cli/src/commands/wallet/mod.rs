@@ -5,10 +5,11 @@ mod dotenv;
 mod fund;
 mod open_channel;
 pub(crate) mod status;
+mod sweep;
 
 use anyhow::anyhow;
 use counterfoil_network::{Fault, Rpc, RpcError, TESTNET_RPC_URL};
-use counterfoil_runner::wallet::{Wallet, WalletError};
+use counterfoil_runner::wallet::{FAUCET_URL, Wallet, WalletError};
 use counterfoil_wire::stellar::{Keypair, Network, from_decimal};
 use serde::Serialize;
 
@@ -37,6 +38,8 @@ enum Action {
     Status(status::Args),
     /// Open a payment channel to test against, funded by the mpp-charge payer
     OpenChannel(open_channel::Args),
+    /// Take back what a killed `counterfoil run` left in its throwaway accounts
+    Sweep,
 }
 
 #[derive(clap::Args)]
@@ -60,6 +63,8 @@ pub(crate) enum Payer {
     X402,
     /// The payer and channel funder in MPP_PAYER_SECRET
     MppCharge,
+    /// The account that your service is paid at, in PAY_TO_SECRET
+    Seller,
 }
 
 /// Exits 1 if an operation was tried and failed, and 2 if it was not set up to be tried.
@@ -69,6 +74,7 @@ pub(crate) async fn run(Args { action, shared }: Args) -> anyhow::Result<Exit> {
         Action::Fund(args) => fund::run(args, &shared).await,
         Action::Status(args) => status::run(args, &shared).await,
         Action::OpenChannel(args) => open_channel::run(args, &shared).await,
+        Action::Sweep => sweep::run(&shared).await,
     };
     match outcome {
         Err(error) if error.is::<WalletError>() => {
@@ -103,6 +109,7 @@ impl Payer {
         match self {
             Self::X402 => "x402",
             Self::MppCharge => "mpp-charge",
+            Self::Seller => "seller",
         }
     }
 
@@ -111,6 +118,7 @@ impl Payer {
         match self {
             Self::X402 => "STELLAR_PRIVATE_KEY",
             Self::MppCharge => "MPP_PAYER_SECRET",
+            Self::Seller => "PAY_TO_SECRET",
         }
     }
 
@@ -140,4 +148,42 @@ fn stroops(text: &str) -> Result<i64, String> {
         Ok(stroops) => Ok(stroops),
         Err(_) => Err("more than an account can hold".into()),
     }
+}
+
+/// Makes a payer and saves it in `.env`, unless there is one, then gets it what test funds it can.
+/// Returns what the user should know.
+pub(crate) async fn set_up(payer: Payer, rpc_url: Option<String>) -> anyhow::Result<String> {
+    let key = match account_key(payer.variable())? {
+        Some(_) => return Ok(format!("{} is set already, and is kept.", payer.variable())),
+        None => {
+            let (key, settings) = create::generate(Some(payer));
+            dotenv::save(&settings)?;
+            key
+        }
+    };
+    let wallet = Shared {
+        network: None,
+        rpc_url,
+        json: false,
+    }
+    .connect()
+    .await?;
+    wallet.trust_usdc(&key).await?;
+    let distributor = account_key(fund::DISTRIBUTOR_SECRET)?;
+    let source = wallet
+        .fund_usdc(
+            &key,
+            stroops(fund::AMOUNT).map_err(anyhow::Error::msg)?,
+            distributor.as_ref(),
+        )
+        .await?;
+    let made = format!(
+        "Saved a new payer in .env as {}: {}.",
+        payer.variable(),
+        key.address()
+    );
+    Ok(match source {
+        Some(_) => format!("{made} It has {} test USDC.", fund::AMOUNT),
+        None => format!("{made} Get it test USDC at {FAUCET_URL}."),
+    })
 }
