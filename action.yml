@@ -5,8 +5,16 @@ branding:
   color: green
 
 inputs:
+  config:
+    description: Path of a counterfoil.toml or wasit.config.json, to test a whole service. Give this, target or client-command.
+  environment:
+    description: The environment of the config to use.
+  endpoints:
+    description: The endpoints of the config to test, separated by commas or lines. Defaults to all.
+  baseline:
+    description: The folder of an earlier run of the config, whose failures do not fail this one.
   target:
-    description: URL of the service to test. Give this or client-command.
+    description: URL of one route to test.
   suite:
     description: What the target is. One of x402, mpp-charge, mpp-channel and facilitator.
     default: x402
@@ -53,8 +61,11 @@ outputs:
     description: true if less than the whole suite ran, as in a read-only run
     value: ${{ steps.run.outputs.narrowed }}
   record:
-    description: Path of the record
+    description: Path of the record. Empty with a config.
     value: ${{ steps.run.outputs.record }}
+  folder:
+    description: Path of the folder that becomes the artifact. With a config, it holds the records and the site.
+    value: ${{ steps.run.outputs.folder }}
 
 # Inputs travel only as variables. No expression may appear inside a `run`.
 runs:
@@ -67,6 +78,10 @@ runs:
     - id: run
       shell: bash
       env:
+        INPUT_CONFIG: ${{ inputs.config }}
+        INPUT_ENVIRONMENT: ${{ inputs.environment }}
+        INPUT_ENDPOINTS: ${{ inputs.endpoints }}
+        INPUT_BASELINE: ${{ inputs.baseline }}
         INPUT_TARGET: ${{ inputs.target }}
         INPUT_SUITE: ${{ inputs.suite }}
         INPUT_CLIENT_COMMAND: ${{ inputs.client-command }}

@@ -78,6 +78,24 @@ fn trimmed(value: &str) -> Option<String> {
     Some(value.trim().to_owned()).filter(|it| !it.is_empty())
 }
 
+/// The name of every [`variable`] that is set.
+pub(crate) fn variable_names() -> std::collections::BTreeSet<String> {
+    let mut names: Vec<_> = std::env::vars_os()
+        .filter_map(|(name, _)| name.into_string().ok())
+        .collect();
+    names.extend(
+        FROM_FILE
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .iter()
+            .map(|it| it.0.clone()),
+    );
+    names
+        .into_iter()
+        .filter(|name| variable(name).is_some())
+        .collect()
+}
+
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeMap;

@@ -3,9 +3,10 @@
 use std::process::ExitCode;
 
 /// How a command ended. A later variant outranks an earlier one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Exit {
     /// 0: done, passed or verified.
+    #[default]
     Success,
     /// 2: bad usage, or something could not be run or checked.
     NoVerdict,

@@ -6,9 +6,15 @@ mod dashboard;
 mod environment;
 mod exit;
 mod files;
+#[cfg(test)]
+#[path = "../tests/it/support/generated.rs"]
+mod generated;
 mod listing;
 mod local;
 mod runs;
+mod secrets;
+mod service;
+mod site;
 mod terminal;
 mod throwaway;
 mod verifying;

@@ -1,11 +1,11 @@
 //! A signer that lives for one command, so that `demo` and `selftest` need no key.
 
-use counterfoil_attest::{Algorithm, Predicate, PrivateKey, sign};
-use counterfoil_record::Document;
-use counterfoil_verify::{Policy, Source, bundle_path};
+use counterfoil_attest::{Algorithm, PrivateKey};
 
-use crate::files;
+use counterfoil_verify::{Policy, Source};
+
 use crate::runs::Finished;
+use crate::service::sign_new;
 
 pub(crate) struct Throwaway(PrivateKey);
 
@@ -15,10 +15,8 @@ impl Throwaway {
     }
 
     /// Writes the bundle beside a record, whatever the record says.
-    pub(crate) fn sign(&self, Finished { record, path }: &Finished) -> anyhow::Result<()> {
-        let digest = Document::parse(&record.to_bytes())?.digest;
-        let bundle = sign(&digest.0, &Predicate::of(record), &self.0);
-        files::create(&bundle_path(path), bundle.to_json().as_bytes())
+    pub(crate) fn sign(&self, finished: &Finished) -> anyhow::Result<()> {
+        sign_new(finished, &self.0)
     }
 
     pub(crate) fn public_pem(&self) -> String {

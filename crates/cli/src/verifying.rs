@@ -18,7 +18,7 @@ use crate::{files, terminal};
 pub(crate) struct VerifyArgs {
     /// Require a signature by this public key; repeat to accept any of several
     #[arg(long, value_name = "NAME.pub", allow_hyphen_values = true)]
-    key: Vec<PathBuf>,
+    pub(crate) key: Vec<PathBuf>,
     /// Require a keyless signature by this email address or workflow URL
     #[arg(long, value_name = "SUBJECT", requires = "issuer")]
     identity: Option<String>,

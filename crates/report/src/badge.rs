@@ -15,15 +15,24 @@ pub fn badge(verification: &Verification) -> String {
     let headline = Headline::of(verification);
     let record = verification.record();
     let label = record.map_or("counterfoil", |record| subject(record.run.suite));
-    let message = headline.phrase();
-    let colour = match headline.tone {
+    draw(
+        label,
+        &headline.phrase(),
+        headline.tone,
+        &record.map(specifications).unwrap_or_default(),
+    )
+}
+
+/// `label` and `message` must be our own words.
+pub(crate) fn draw(label: &str, message: &str, tone: Tone, specifications: &str) -> String {
+    let colour = match tone {
         Tone::Good => "#1a7f37",
         Tone::Bad => "#c62828",
         Tone::Caution => "#9a6700",
         Tone::Neutral => "#6e7781",
     };
-    let specifications = xml_text(&record.map(specifications).unwrap_or_default());
-    let [label_width, message_width] = [label, &message].map(|it| it.len() * CHARACTER_WIDTH);
+    let specifications = xml_text(specifications);
+    let [label_width, message_width] = [label, message].map(|it| it.len() * CHARACTER_WIDTH);
     let split = label_width + 2 * PADDING;
     let (message_start, width) = (split + PADDING, split + message_width + 2 * PADDING);
     format!(

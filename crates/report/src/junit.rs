@@ -22,28 +22,56 @@ struct Ending {
 
 /// FAIL is a `failure`, ERROR an `error` and SKIP `skipped`. WARN passes, with output.
 pub fn junit(verification: &Verification) -> String {
+    document(&[suite(verification, None)])
+}
+
+/// One record's `testsuite` element.
+#[derive(Debug)]
+pub(crate) struct TestSuite {
+    counts: [usize; 4],
+    xml: String,
+}
+
+pub(crate) fn document(suites: &[TestSuite]) -> String {
+    let totals = totals(std::array::from_fn(|i| {
+        suites.iter().map(|it| it.counts[i]).sum()
+    }));
+    let suites: String = suites.iter().map(|it| it.xml.as_str()).collect();
+    format!(
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"counterfoil\" {totals}>\n{suites}</testsuites>\n"
+    )
+}
+
+fn totals([tests, failures, errors, skipped]: [usize; 4]) -> String {
+    format!(r#"tests="{tests}" failures="{failures}" errors="{errors}" skipped="{skipped}""#)
+}
+
+/// In a file of several records, `name` keeps their test cases apart.
+pub(crate) fn suite(verification: &Verification, name: Option<&str>) -> TestSuite {
     let mut cases = vec![("The record is verified".to_owned(), verified(verification))];
     let checks = showable(verification).into_iter().flat_map(|it| &it.checks);
     cases.extend(checks.map(|check| (format!("{} {}", check.id, check.name), ending(check))));
     let count = |element| cases.iter().filter(|it| it.1.element == element).count();
-    let totals = format!(
-        r#"tests="{}" failures="{}" errors="{}" skipped="{}""#,
+    let counts = [
         cases.len(),
         count("failure"),
         count("error"),
         count("skipped"),
-    );
+    ];
+    let totals = totals(counts);
 
     let record = verification.record();
     let tested = record.map_or("record", |it| subject(it.run.suite));
     let class = record.map_or("record", |it| it.run.suite.as_str());
+    let (tested, class) = match name.map(xml_text) {
+        Some(name) => (format!("{name}, {tested}"), format!("{class}.{name}")),
+        None => (tested.to_owned(), class.to_owned()),
+    };
     let phrase = Headline::of(verification).phrase();
     let started = record.map(|it| it.run.started_at.format(" timestamp=\"%Y-%m-%dT%H:%M:%S\""));
     let started = started.map(|it| it.to_string()).unwrap_or_default();
-    let mut xml = format!(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"counterfoil\" {totals}>\n  \
-         <testsuite name=\"{tested}: {phrase}\" {totals}{started}>\n    <properties>\n"
-    );
+    let mut xml =
+        format!("  <testsuite name=\"{tested}: {phrase}\" {totals}{started}>\n    <properties>\n");
     for (name, value) in properties(verification) {
         let value = xml_text(&value);
         xml += &format!("      <property name=\"{name}\" value=\"{value}\"/>\n");
@@ -71,7 +99,10 @@ pub fn junit(verification: &Verification) -> String {
             lines.join("\n"),
         );
     }
-    xml + "  </testsuite>\n</testsuites>\n"
+    TestSuite {
+        counts,
+        xml: xml + "  </testsuite>\n",
+    }
 }
 
 fn verified(verification: &Verification) -> Ending {

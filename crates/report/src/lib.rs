@@ -18,6 +18,7 @@ mod index;
 mod junit;
 mod markdown;
 mod page;
+mod service;
 mod transcript;
 mod words;
 
@@ -27,5 +28,6 @@ pub use findings::{Disclosure, DisclosureError, Findings, MAX_DISCLOSURE_BYTES, 
 pub use index::Index;
 pub use junit::junit;
 pub use page::Page;
+pub use service::Service;
 pub use transcript::transcript;
 pub use words::{conformant_to, specifications};

@@ -155,9 +155,21 @@ impl Document {
         header: [&'static str; N],
         rows: impl IntoIterator<Item = [Inline; N]>,
     ) {
+        self.grid(
+            header.map(Inline::from).into(),
+            rows.into_iter().map(Vec::from),
+        );
+    }
+
+    /// A table whose columns are known only at run time.
+    pub(crate) fn grid(
+        &mut self,
+        header: Vec<Inline>,
+        rows: impl IntoIterator<Item = Vec<Inline>>,
+    ) {
         let row = |cells| format!("| {} |\n", Inline::join(cells, " | ").0);
-        let head = [header.map(Inline::from), ["---"; N].map(Inline::from)];
-        self.block(head.into_iter().chain(rows).map(row).collect());
+        let rule = vec![Inline::from("---"); header.len()];
+        self.block([header, rule].into_iter().chain(rows).map(row).collect());
     }
 
     /// Lines shown exactly, whoever wrote them.

@@ -21,6 +21,7 @@ pub use battery::{Battery, Client};
 pub use chain::{Chain, Evm, OwnSandbox, Stellar};
 use counterfoil_network::RpcError;
 pub use facilitator::{Facilitator, Log};
+pub use process::Group;
 pub use result::{Overall, Scorecard};
 use tokio::sync::watch;
 

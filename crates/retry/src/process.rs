@@ -59,8 +59,9 @@ pub(crate) async fn run(
 }
 
 /// A program and everything it started. Dropping it kills them.
-pub(crate) struct Group {
-    pub(crate) leader: Child,
+pub struct Group {
+    /// The program itself.
+    pub leader: Child,
     /// `None` once the group has been ended, since its number may then be given out again.
     id: Option<Pid>,
 }
@@ -68,20 +69,25 @@ pub(crate) struct Group {
 impl Group {
     pub(crate) fn start(command: &[OsString], variables: Variables) -> std::io::Result<Self> {
         let (program, arguments) = command.split_first().ok_or(std::io::ErrorKind::NotFound)?;
-        let leader = Command::new(program)
-            .args(arguments)
-            .envs(variables)
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .process_group(0)
-            .spawn()?;
+        Self::of(
+            Command::new(program)
+                .args(arguments)
+                .envs(variables)
+                .stdin(Stdio::null())
+                .stdout(Stdio::piped())
+                .stderr(Stdio::piped()),
+        )
+    }
+
+    /// Starts a command in a process group of its own.
+    pub fn of(command: &mut Command) -> std::io::Result<Self> {
+        let leader = command.process_group(0).spawn()?;
         let id = leader.id().and_then(|id| Pid::from_raw(id.cast_signed()));
         Ok(Self { leader, id })
     }
 
     /// Asks politely, then insists.
-    async fn end(&mut self) {
+    pub async fn end(&mut self) {
         let Some(id) = self.id else { return };
         if process::test_kill_process_group(id).is_ok() {
             let strays = strays(id);

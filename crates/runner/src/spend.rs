@@ -46,6 +46,15 @@ impl SpendCap {
         }
     }
 
+    /// The same sum under limits that may be lower. `more` is what may be signed from now on.
+    pub fn within(&self, per_payment: i128, more: i128) -> Self {
+        Self {
+            per_payment: per_payment.min(self.per_payment),
+            total: self.signed().saturating_add(more).min(self.total),
+            signed: self.signed.clone(),
+        }
+    }
+
     /// The limit on one payment.
     pub fn per_payment(&self) -> i128 {
         self.per_payment

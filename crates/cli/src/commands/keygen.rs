@@ -33,23 +33,11 @@ pub(crate) fn run(args: Args) -> anyhow::Result<Exit> {
         "--out needs a name for the key after the folder, such as {}signer",
         args.out.display()
     );
-    let (private, public) = (beside(&args.out, ".key"), beside(&args.out, ".pub"));
-    for path in [&private, &public] {
-        ensure!(
-            path.symlink_metadata().is_err(),
-            "{} exists already, and a key is never overwritten",
-            path.display()
-        );
-    }
-    let key = PrivateKey::generate(match args.algorithm {
+    let algorithm = match args.algorithm {
         Algorithm::Ed25519 => counterfoil_attest::Algorithm::Ed25519,
         Algorithm::P256 => counterfoil_attest::Algorithm::P256,
-    })
-    .context("the system has no randomness to give")?;
-    files::create_private(&private, key.to_pem().as_bytes())?;
-    files::create(&public, key.public_key().to_pem().as_bytes())?;
-
-    let fingerprint = key.public_key().fingerprint();
+    };
+    let (private, public, fingerprint) = generate(&args.out, algorithm)?;
     if args.json {
         terminal::print_json(&serde_json::json!({
             "privateKey": private.to_string_lossy(),
@@ -76,4 +64,23 @@ fn beside(name: &Path, suffix: &str) -> PathBuf {
     };
     path.push(suffix);
     path.into()
+}
+
+/// Writes NAME.key and NAME.pub, and returns their paths and the fingerprint.
+pub(super) fn generate(
+    name: &Path,
+    algorithm: counterfoil_attest::Algorithm,
+) -> anyhow::Result<(PathBuf, PathBuf, String)> {
+    let (private, public) = (beside(name, ".key"), beside(name, ".pub"));
+    for path in [&private, &public] {
+        ensure!(
+            path.symlink_metadata().is_err(),
+            "{} exists already, and a key is never overwritten",
+            path.display()
+        );
+    }
+    let key = PrivateKey::generate(algorithm).context("the system has no randomness to give")?;
+    files::create_private(&private, key.to_pem().as_bytes())?;
+    files::create(&public, key.public_key().to_pem().as_bytes())?;
+    Ok((private, public, key.public_key().fingerprint()))
 }

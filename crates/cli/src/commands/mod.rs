@@ -1,15 +1,17 @@
 //! One module per command.
 
 mod action;
-mod attest;
+pub(crate) mod attest;
 pub(crate) mod checks;
 mod completions;
 mod demo;
 mod findings;
+mod init;
 mod keygen;
 mod mcp;
 mod report;
 pub(crate) mod retry;
+pub(crate) mod run;
 mod sandbox;
 pub(crate) mod seal;
 mod selftest;
@@ -24,6 +26,10 @@ use crate::exit::Exit;
 pub(crate) enum Command {
     /// See it all on a local network, with no keys: pay, sign, seal, verify, and catch a forgery
     Demo(demo::Args),
+    /// Find a service's paid routes with unpaid requests, and write counterfoil.toml
+    Init(init::Args),
+    /// Test every endpoint in counterfoil.toml, and write their records and one site
+    Run(run::Args),
     #[command(flatten)]
     Suite(Box<suite::Command>),
     /// Test whether a paying client pays twice when an answer is lost
@@ -63,6 +69,8 @@ impl Command {
     pub(crate) async fn run(self) -> anyhow::Result<Exit> {
         match self {
             Self::Demo(args) => demo::run(args).await,
+            Self::Init(args) => init::run(args).await,
+            Self::Run(args) => run::run(args).await,
             Self::Suite(command) => suite::run(*command).await,
             Self::Checks(args) => checks::run(&args),
             Self::Selftest(args) => selftest::run(args).await,
@@ -84,6 +92,9 @@ impl Command {
 
     /// Only commands that use keys read `.env`. `mcp` does so itself, once it is in its folder.
     pub(crate) fn reads_dotenv(&self) -> bool {
-        matches!(self, Self::Suite(_) | Self::Wallet(_))
+        matches!(
+            self,
+            Self::Init(_) | Self::Run(_) | Self::Suite(_) | Self::Wallet(_)
+        )
     }
 }

@@ -4,12 +4,12 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use counterfoil_report::{Index, badge, evidence_page, junit};
+use counterfoil_report::{Index, Service, badge, evidence_page, junit};
 use counterfoil_verify::Verification;
 
 use crate::exit::Exit;
 use crate::verifying::{VerifyArgs, records_in};
-use crate::{files, terminal};
+use crate::{files, site, terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -19,11 +19,14 @@ pub(crate) struct Args {
     /// What to render [default: by the extension of --out, else md]
     #[arg(long, value_enum)]
     format: Option<Format>,
-    /// Write here, not to stdout. For a folder of records: a folder, which also gets an index
+    /// Write here, not to stdout. For a folder of records: a folder, which also gets an index, or one NAME.xml for JUnit
     #[arg(long, value_name = "FILE|DIR")]
     out: Option<PathBuf>,
     #[command(flatten)]
     verify: VerifyArgs,
+    /// For a folder of records: write a service's site in --out, as `counterfoil run` does
+    #[arg(long, requires = "out", conflicts_with = "format")]
+    site: bool,
     /// Print what `verify --json` would, so that stdout holds no page
     #[arg(long, conflicts_with = "format")]
     json: bool,
@@ -63,8 +66,17 @@ impl Format {
 /// The exit code is `verify`'s. A record that is not verified still gets a page that says so.
 pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
     let format = args.format.or_else(|| Format::of(args.out.as_deref()?));
+    ensure!(
+        args.record.is_dir() || !args.site,
+        "--site takes a folder of records"
+    );
     if args.record.is_dir() {
-        return folder(&args, format.unwrap_or(Format::Md)).await;
+        let is_xml = |out: &Path| Format::of(out) == Some(Format::Junit) && !out.is_dir();
+        return match (format, args.out.as_deref()) {
+            (_, Some(out)) if args.site => whole_site(&args, out).await,
+            (Some(Format::Junit), out) if out.is_none_or(is_xml) => one_junit(&args).await,
+            _ => folder(&args, format.unwrap_or(Format::Md)).await,
+        };
     }
     if let Some(out) = &args.out {
         refuse_evidence(out, &args.record)?;
@@ -89,6 +101,36 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
     }
     announce(&args, &verification);
     Ok(args.verify.exit(&verification))
+}
+
+async fn whole_site(args: &Args, out: &Path) -> anyhow::Result<Exit> {
+    let records = records_in(std::slice::from_ref(&args.record))?;
+    let (_, exit) = site::write(&args.verify, records, &args.record, out, |it| {
+        announce(args, it)
+    })
+    .await?;
+    terminal::note(format!(
+        "Wrote {}",
+        terminal::quoted_path(&out.join(site::INDEX))
+    ));
+    Ok(exit)
+}
+
+async fn one_junit(args: &Args) -> anyhow::Result<Exit> {
+    let records = records_in(std::slice::from_ref(&args.record))?;
+    let mut service = Service::default();
+    let exit = args
+        .verify
+        .verify_each(records, |it| {
+            service.add(&it, &site::name_of(it.path(), &args.record), "");
+            announce(args, &it);
+        })
+        .await?;
+    match &args.out {
+        Some(out) => files::replace(out, service.junit().as_bytes())?,
+        None => terminal::print(service.junit().trim_end()),
+    }
+    Ok(exit)
 }
 
 async fn folder(args: &Args, format: Format) -> anyhow::Result<Exit> {

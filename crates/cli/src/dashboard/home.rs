@@ -13,11 +13,11 @@ use super::catalogue::Catalogue;
 use super::screen::{Hint, Move, Screen};
 use super::wallet::Wallets;
 use super::widgets::{Browser, DOUBTFUL, FAINT, PLAIN, Sheet, span};
-use super::{Session, rpc_name, setup, verify};
+use super::{Session, rpc_name, service, setup, verify};
 use crate::environment::variable;
 use crate::runs::rpc_url;
 
-const ENTRIES: [(Entry, &str); 8] = [
+const ENTRIES: [(Entry, &str); 9] = [
     (
         Entry::Test(Suite::X402),
         "Reads the terms, pays, then tries forged, replayed and expired payments.",
@@ -51,6 +51,10 @@ const ENTRIES: [(Entry, &str); 8] = [
         Entry::Wallet,
         "Makes and funds test keys, and opens a channel.",
     ),
+    (
+        Entry::Service,
+        "Tests every endpoint in counterfoil.toml side by side, and writes one site.",
+    ),
 ];
 
 #[derive(Clone, Copy)]
@@ -59,6 +63,7 @@ enum Entry {
     Checks,
     Verify,
     Wallet,
+    Service,
 }
 
 pub(super) struct Home {
@@ -77,6 +82,7 @@ impl Home {
             Entry::Test(suite) => Move::open(setup::questions(suite, self.session.clone())),
             Entry::Checks => Move::open(Catalogue::default()),
             Entry::Verify => Move::open(verify::questions(verify::newest().as_deref(), None)),
+            Entry::Service => Move::open(service::questions(self.session.clone())),
             Entry::Wallet => Move::open(Wallets::default()),
         }
     }
@@ -113,7 +119,7 @@ impl Screen for Home {
     }
 
     fn hints(&self) -> Vec<Hint> {
-        vec![("↑↓", "move"), ("Enter", "open"), ("1-8", "open that one")]
+        vec![("↑↓", "move"), ("Enter", "open"), ("1-9", "open that one")]
     }
 
     fn draw(&mut self, frame: &mut Frame<'_>, area: Rect) {
@@ -122,6 +128,7 @@ impl Screen for Home {
                 Entry::Test(suite) => setup::title(*suite),
                 Entry::Checks => "Browse the checks",
                 Entry::Verify => "Verify a record",
+                Entry::Service => service::TITLE,
                 Entry::Wallet => "Wallet",
             };
             Line::from(vec![span(format!("{number}  "), FAINT), span(name, PLAIN)])
@@ -134,7 +141,7 @@ impl Screen for Home {
         match key.code {
             KeyCode::Char('q') => return Move::Back,
             KeyCode::Enter => return self.open(),
-            KeyCode::Char(digit @ '1'..='8') => {
+            KeyCode::Char(digit @ '1'..='9') => {
                 self.browser.select(digit as usize - '1' as usize);
                 return self.open();
             }

@@ -7,6 +7,7 @@ mod catalogue;
 mod home;
 mod results;
 mod screen;
+mod service;
 mod setup;
 mod tty;
 mod verify;

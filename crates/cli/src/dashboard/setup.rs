@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::ensure;
 use counterfoil_record::{Subject, Suite};
 use counterfoil_runner::{Config, Forecast, forecast};
-use counterfoil_wire::stellar::{Network, to_decimal};
+use counterfoil_wire::stellar::to_decimal;
 
 use super::results::Results;
 use super::screen::{Confirm, Move, Questions, Waiting};
@@ -15,6 +15,7 @@ use super::{Session, rpc_name};
 use crate::commands::suite::{self, dry_run};
 use crate::environment::variable;
 use crate::runs::rpc_url;
+use crate::service::plan::{amount, symbol};
 
 #[derive(clap::Args)]
 struct Invocation {
@@ -111,22 +112,6 @@ fn question(config: &Config, forecast: &Forecast) -> Sheet {
     let fees = "Fees and any helper accounts also take a little of the payer's test XLM.";
     sheet.text(fees, FAINT);
     sheet
-}
-
-/// Only the decimals of USDC and XLM are known without asking the chain.
-fn amount(units: i128, asset: &str) -> String {
-    match symbol(asset) {
-        Some(symbol) => format!("{} {symbol}", to_decimal(units)),
-        None => format!("{units} base units"),
-    }
-}
-
-fn symbol(asset: &str) -> Option<&'static str> {
-    let known = [
-        (Network::Testnet.usdc(), "USDC"),
-        (Network::Testnet.xlm(), "XLM"),
-    ];
-    known.into_iter().find(|it| it.0 == asset).map(|it| it.1)
 }
 
 #[rustfmt::skip]

@@ -10,14 +10,16 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use anyhow::ensure;
-use counterfoil_record::{Record, Run};
+use counterfoil_record::{Record, Run, SkipKind};
 use counterfoil_runner::{Config, Observer, Progress};
 use counterfoil_verify::{bundle_path, seal_path};
 use futures::future::select_all;
 use tokio::signal::unix::{SignalKind, signal};
 
 pub(crate) use self::report::Report;
-pub(crate) use self::settings::{CapArgs, configure, configure_with, rpc_url};
+pub(crate) use self::settings::{
+    CapArgs, body_file, body_text, configure, configure_with, rpc_url,
+};
 pub(crate) use self::turns::Turns;
 use crate::files;
 
@@ -50,6 +52,26 @@ pub(crate) async fn execute(
     let path = keeper.written.into_inner();
     let path = path.expect("a run saves its record before it starts");
     Ok(Finished { record, path })
+}
+
+/// Why a run that was meant to pay did not, unless one of its verdicts says so already.
+pub(crate) fn why_unpaid(record: &Record) -> Option<String> {
+    let skipped = |kind| record.checks.iter().find(|it| it.skip_kind == Some(kind));
+    let is_explained = record.summary.failed + record.summary.errored > 0;
+    let unmet =
+        skipped(SkipKind::Dependency).filter(|_| record.payments.is_empty() && !is_explained);
+    let skip = skipped(SkipKind::NeedsPayer)
+        .or(skipped(SkipKind::Unsupported).filter(|_| record.payments.is_empty()))
+        .or(unmet);
+    let why = match skip {
+        _ if record.run.options.read_only => return None,
+        Some(skip) => skip.detail.clone(),
+        None if record.run.options.keyless => "no payer key is set".to_owned(),
+        None => return None,
+    };
+    Some(format!(
+        "the run could not pay ({why}); pass --read-only if that is what you want"
+    ))
 }
 
 /// Where a new record goes. A bundle or seal left there by another would seem to refute it.

@@ -123,16 +123,25 @@ impl Report {
             reference: None,
         });
         Self {
+            errored: 1,
+            results: vec![row],
+            ..Self::empty()
+        }
+    }
+
+    /// The report of no run.
+    pub(crate) fn empty() -> Self {
+        Self {
             outcome: Outcome::NoVerdict,
             passed: 0,
             failed: 0,
-            errored: 1,
+            errored: 0,
             skipped: 0,
             warned: 0,
             narrowed: Vec::new(),
             sandbox: false,
             incomplete: false,
-            results: vec![row],
+            results: Vec::new(),
             record: None,
         }
     }
@@ -251,11 +260,7 @@ impl Row {
     }
 }
 
-#[cfg(test)]
-#[path = "../../tests/it/support/generated.rs"]
-mod generated;
-
 #[test]
 fn the_generated_schema() {
-    generated::schema_is_current("result", schemars::schema_for!(Report));
+    crate::generated::schema_is_current("result", schemars::schema_for!(Report));
 }

@@ -1,10 +1,13 @@
 //! The settings of a run that come from outside its request: variables, and the spend cap.
 
+use std::path::Path;
+
 use anyhow::Context;
 use counterfoil_record::Suite;
 use counterfoil_runner::{Config, SpendCap};
 use counterfoil_wire::channel::CommitmentKey;
 use counterfoil_wire::stellar::{Keypair, from_decimal};
+use serde_json::Value;
 
 use crate::environment::variable;
 
@@ -86,6 +89,20 @@ pub(crate) fn channel_funder(
     }
 }
 
-fn tokens(text: &str) -> Result<i128, String> {
+/// Reads whole tokens in the units of the cap.
+pub(crate) fn tokens(text: &str) -> Result<i128, String> {
     from_decimal(text.trim()).map_err(|error| error.to_string())
+}
+
+/// A string is sent as it is, and any other value as JSON.
+pub(crate) fn body_text(body: Value) -> String {
+    match body {
+        Value::String(text) => text,
+        other => other.to_string(),
+    }
+}
+
+/// A body from a text file. Its size is checked with the other settings.
+pub(crate) fn body_file(path: &Path) -> anyhow::Result<String> {
+    crate::files::read_text(path, 1 << 20)
 }

@@ -20,6 +20,7 @@ mod retry;
 mod rough;
 mod sandbox;
 mod secrets;
+mod service;
 mod settlement;
 mod signing;
 mod support;

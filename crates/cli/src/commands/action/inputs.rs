@@ -22,8 +22,13 @@ pub(super) struct Inputs {
 }
 
 enum Subject {
-    Service { command: &'static str, url: String },
+    Service {
+        command: &'static str,
+        url: String,
+    },
     Client(Vec<String>),
+    /// A whole service: the flags of `run` that say which.
+    Config(Vec<String>),
 }
 
 impl Inputs {
@@ -34,13 +39,14 @@ impl Inputs {
             name.chars().all(is_plain) && !name.starts_with('-') && name.len() <= 64,
             "`name` must be up to 64 letters, digits, hyphens and underscores"
         );
-        let subject = match (input("target"), words("client-command")?) {
-            (Some(url), client) if client.is_empty() => Subject::Service {
+        let subject = match (input("target"), words("client-command")?, input("config")) {
+            (Some(url), client, None) if client.is_empty() => Subject::Service {
                 command: command_of_suite()?,
                 url,
             },
-            (None, client) if !client.is_empty() => Subject::Client(client),
-            _ => bail!("give either `target` or `client-command`"),
+            (None, client, None) if !client.is_empty() => Subject::Client(client),
+            (None, client, Some(_)) if client.is_empty() => Subject::Config(service_flags()),
+            _ => bail!("give either `target` or `client-command` or `config`"),
         };
         let pay = switch("pay", false)?;
         ensure!(
@@ -63,18 +69,27 @@ impl Inputs {
         })
     }
 
+    pub(super) fn is_whole_service(&self) -> bool {
+        matches!(self.subject, Subject::Config(_))
+    }
+
     /// The arguments of the run. Ours come first, where nothing in `arguments` can undo them.
-    pub(super) fn run_arguments(&self, record: &str) -> Vec<String> {
+    pub(super) fn run_arguments(&self, out: &str) -> Vec<String> {
         let mut all = match &self.subject {
-            Subject::Service { command, url } => vec![(*command).into(), format!("--target={url}")],
+            Subject::Service { command, url } => vec![
+                (*command).into(),
+                format!("--target={url}"),
+                "--require-pass".into(),
+            ],
+            Subject::Config(flags) => [&["run".into(), "--json".into()], &flags[..]].concat(),
             Subject::Client(_) => vec![
                 "retry".into(),
                 "test".into(),
                 format!("--name={}", self.name),
             ],
         };
-        all.push(format!("--out={record}"));
-        if !self.pay && matches!(self.subject, Subject::Service { .. }) {
+        all.push(format!("--out={out}"));
+        if !self.pay && !matches!(self.subject, Subject::Client(_)) {
             all.push("--read-only".into());
         }
         all.extend_from_slice(&self.arguments);
@@ -111,4 +126,23 @@ fn command_of_suite() -> anyhow::Result<&'static str> {
         Some("facilitator") => "facilitator",
         Some(_) => bail!("`suite` must be x402, mpp-charge, mpp-channel or facilitator"),
     })
+}
+
+fn service_flags() -> Vec<String> {
+    let flag = |(name, flag)| Some(format!("--{flag}={}", input(name)?));
+    let mut flags: Vec<_> = [
+        ("config", "config"),
+        ("environment", "env"),
+        ("baseline", "baseline"),
+    ]
+    .into_iter()
+    .filter_map(flag)
+    .collect();
+    let endpoints = input("endpoints").unwrap_or_default().replace(',', " ");
+    flags.extend(
+        endpoints
+            .split_whitespace()
+            .map(|it| format!("--endpoint={it}")),
+    );
+    flags
 }

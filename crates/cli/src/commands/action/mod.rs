@@ -3,6 +3,7 @@
 
 mod comment;
 mod inputs;
+mod service;
 
 use std::fs::File;
 use std::io::Write;
@@ -12,7 +13,7 @@ use anyhow::{Context, ensure};
 
 use counterfoil_attest::{MAX_BUNDLE_BYTES, Signer};
 use counterfoil_record::{Document, MAX_RECORD_BYTES};
-use counterfoil_report::{badge, brief_page, evidence_page, junit};
+use counterfoil_report::{Page, badge, brief_page, evidence_page, junit};
 use counterfoil_verify::{Conclusion, Verification, bundle_path};
 use counterfoil_wire::stellar::random_bytes;
 use tokio::process::Command;
@@ -21,18 +22,9 @@ use self::comment::PullRequest;
 use self::inputs::Inputs;
 use crate::environment::variable;
 use crate::exit::Exit;
+use crate::secrets::JOB_CREDENTIALS;
 use crate::verifying::VerifyArgs;
 use crate::{files, terminal};
-
-/// What lets a process act as the job. The run, and so a client under test, is not given these.
-const JOB_CREDENTIALS: [&str; 6] = [
-    "INPUT_GITHUB_TOKEN",
-    "GITHUB_TOKEN",
-    "ACTIONS_RUNTIME_TOKEN",
-    "ACTIONS_ID_TOKEN_REQUEST_TOKEN",
-    "ACTIONS_ID_TOKEN_REQUEST_URL",
-    counterfoil_attest::TOKEN_VARIABLE,
-];
 
 /// GitHub drops a longer job summary.
 const MAX_SUMMARY_BYTES: usize = 1 << 20;
@@ -53,7 +45,10 @@ pub(crate) async fn run() -> anyhow::Result<Exit> {
     let resume = hex::encode(random_bytes::<16>());
     terminal::print(format!("::stop-commands::{resume}"));
     let mut warnings = Vec::new();
-    let exit = steps(&inputs, &record, &mut warnings).await;
+    let exit = match inputs.is_whole_service() {
+        true => service::steps(&inputs, &folder, &mut warnings).await,
+        false => steps(&inputs, &record, &mut warnings).await,
+    };
     terminal::print(format!("::{resume}::"));
     for warning in warnings {
         let warning = terminal::plain(&warning).replace('%', "%25");
@@ -64,11 +59,7 @@ pub(crate) async fn run() -> anyhow::Result<Exit> {
 
 async fn steps(inputs: &Inputs, record: &Path, warnings: &mut Vec<String>) -> anyhow::Result<Exit> {
     let path = record.to_str().context("RUNNER_TEMP is not UTF-8")?;
-    let mut run = counterfoil(inputs, inputs.run_arguments(path))?;
-    for name in JOB_CREDENTIALS {
-        run.env_remove(name);
-    }
-    let mut exit = finish(&mut run).await?;
+    let mut exit = finish(&mut test_command(inputs, path)?).await?;
     ensure!(
         record.exists(),
         "the run left no record; its error is above"
@@ -87,6 +78,41 @@ async fn steps(inputs: &Inputs, record: &Path, warnings: &mut Vec<String>) -> an
     }
 
     let rests_on_chain = run.ledgers.is_some() && !document.record.payments.is_empty();
+    let flags = certify(inputs, record, record, rests_on_chain, warnings, &mut exit).await?;
+    // From its own folder, so that the pages name the record as the artifact does.
+    std::env::set_current_dir(record.parent().unwrap_or(record))?;
+    let name = PathBuf::from(record.file_name().unwrap_or_default());
+    let verify = VerifyArgs::of(&flags)?;
+    let verification = verify.verify_one(&name).await?;
+    if verification.result() == Conclusion::Refuted {
+        exit = Exit::Failure;
+    }
+    let command = verify.command_for(&verification);
+    write_renderings(&verification, &command)?;
+    comment(inputs, &brief_page(&verification, &command), warnings).await;
+    Ok(exit)
+}
+
+/// The test itself. It is not given the job's credentials, and so nor is a client or service that it starts.
+fn test_command(inputs: &Inputs, out: &str) -> anyhow::Result<Command> {
+    let mut run = counterfoil(inputs, inputs.run_arguments(out))?;
+    for name in JOB_CREDENTIALS {
+        run.env_remove(name);
+    }
+    Ok(run)
+}
+
+/// Seals and signs a record or a folder of them, as asked, and returns the flags that verify them.
+/// `sample` is one of the records.
+async fn certify(
+    inputs: &Inputs,
+    path: &Path,
+    sample: &Path,
+    rests_on_chain: bool,
+    warnings: &mut Vec<String>,
+    exit: &mut Exit,
+) -> anyhow::Result<Vec<String>> {
+    let path = path.to_str().context("RUNNER_TEMP is not UTF-8")?;
     if inputs.seal && rests_on_chain {
         let mut seal = counterfoil(inputs, ["seal", path, "--wait"])?;
         if finish(&mut seal).await? != Exit::Success {
@@ -104,27 +130,14 @@ async fn steps(inputs: &Inputs, record: &Path, warnings: &mut Vec<String>) -> an
     if let Some(services) = &inputs.sign {
         let mut attest = counterfoil(inputs, ["attest", path, "--keyless", "--yes"])?;
         if finish(attest.args(services)).await? == Exit::Success {
-            flags.extend(own_identity(record, &document, &VerifyArgs::of(&flags)?)?);
+            flags.extend(own_identity(sample, &VerifyArgs::of(&flags)?)?);
         } else {
             warnings.push("the record could not be signed".into());
-            exit = exit.max(Exit::NoVerdict);
+            *exit = (*exit).max(Exit::NoVerdict);
         }
     }
 
-    // From its own folder, so that the pages name the record as the artifact does.
-    std::env::set_current_dir(record.parent().unwrap_or(record))?;
-    let name = PathBuf::from(record.file_name().unwrap_or_default());
-    let verify = VerifyArgs::of(&flags)?;
-    let verification = verify.verify_one(&name).await?;
-    if verification.result() == Conclusion::Refuted {
-        exit = Exit::Failure;
-    }
-    let command = verify.command_for(&verification);
-    write_renderings(&verification, &command)?;
-    if let Err(error) = comment(inputs, &verification, &command).await {
-        warnings.push(format!("no comment on the pull request: {error:#}"));
-    }
-    Ok(exit)
+    Ok(flags)
 }
 
 /// This program again. The RPC's URL may hold a key, so it is passed as a variable.
@@ -146,20 +159,21 @@ fn counterfoil(
 }
 
 async fn finish(command: &mut Command) -> anyhow::Result<Exit> {
-    Ok(match command.status().await?.code() {
+    Ok(exit_of(command.status().await?))
+}
+
+fn exit_of(status: std::process::ExitStatus) -> Exit {
+    match status.code() {
         Some(0) => Exit::Success,
         Some(1) => Exit::Failure,
         _ => Exit::NoVerdict,
-    })
+    }
 }
 
 /// The flags that trust whoever signed. This job made the bundle a moment ago, and only the
 /// certificate knows what the job is called when one workflow runs inside another.
-fn own_identity(
-    record: &Path,
-    document: &Document,
-    verify: &VerifyArgs,
-) -> anyhow::Result<Vec<String>> {
+fn own_identity(record: &Path, verify: &VerifyArgs) -> anyhow::Result<Vec<String>> {
+    let document = Document::parse(&files::read(record, MAX_RECORD_BYTES)?)?;
     let bundle = files::read(&bundle_path(record), MAX_BUNDLE_BYTES)?;
     let checked = counterfoil_attest::check(&bundle, &document.digest.0, &verify.policy()?.signers);
     Ok(match checked.map(|it| it.signature.signer) {
@@ -190,16 +204,18 @@ fn write_renderings(verification: &Verification, command: &str) -> anyhow::Resul
     append("GITHUB_STEP_SUMMARY", summary.markdown())
 }
 
-async fn comment(
-    inputs: &Inputs,
-    verification: &Verification,
-    command: &str,
-) -> anyhow::Result<()> {
+async fn comment(inputs: &Inputs, page: &Page, warnings: &mut Vec<String>) {
+    if let Err(error) = try_comment(inputs, page).await {
+        warnings.push(format!("no comment on the pull request: {error:#}"));
+    }
+}
+
+async fn try_comment(inputs: &Inputs, page: &Page) -> anyhow::Result<()> {
     let pull_request = inputs.comment.clone().map(PullRequest::of_this_job);
     let Some(pull_request) = pull_request.transpose()?.flatten() else {
         return Ok(());
     };
-    let mut body = brief_page(verification, command).markdown().to_owned();
+    let mut body = page.markdown().to_owned();
     if let [Some(server), Some(repository), Some(run)] =
         ["GITHUB_SERVER_URL", "GITHUB_REPOSITORY", "GITHUB_RUN_ID"].map(variable)
     {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, bail, ensure};
-use counterfoil_wire::stellar::Keypair;
+
 use rmcp::model::JsonObject;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -11,7 +11,7 @@ use schemars::transform::RestrictFormats;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::environment::variable;
+use crate::secrets::holds_key;
 
 const MAX_BYTES: usize = 128 << 10;
 
@@ -31,7 +31,47 @@ pub(super) struct Arguments {
     /// The HTTP method, by default GET.
     pub(super) method: Option<String>,
     /// The request's body, sent as given. JSON unless a Content-Type header says otherwise.
-    pub(super) body: Option<String>,
+    #[schemars(with = "Option<String>")]
+    pub(super) body: Option<Value>,
+    /// The request's body as a JSON object, in place of body.
+    pub(super) json_body: Option<JsonObject>,
+    /// Return the plan and the most that it could spend, in `dryRun`. Signs nothing, needs no key and writes no record.
+    pub(super) dry_run: bool,
+    /// Also run the checks that wait minutes.
+    pub(super) slow: bool,
+    /// Names of the headers and query parameters whose values may be recorded, and `body`.
+    pub(super) public: Vec<String>,
+    /// Who permitted the test, for the record.
+    pub(super) authorized_by: Option<String>,
+    /// Seconds to wait for an unpaid request, from 1 to 3600. A paid one gets three times as long.
+    pub(super) timeout: Option<u64>,
+    /// The most requests a second. A run slows down by itself when it meets a rate limit.
+    pub(super) rate: Option<f64>,
+    /// Seconds that one request may wait for a rate limit to pass, up to 3600.
+    pub(super) max_wait: Option<u64>,
+    /// Fail unless every paid answer holds this text. It is not recorded.
+    pub(super) expect_body: Option<String>,
+    /// The most requests in flight at once.
+    pub(super) jobs: Option<usize>,
+    /// How many ledgers a payment lives, from 2 to 720.
+    pub(super) lifetime: Option<u32>,
+    /// Sign nothing for any other recipient.
+    pub(super) pay_to: Option<String>,
+    /// The token to pay in. Nothing is signed in any other.
+    pub(super) asset: Option<String>,
+    /// The price to pay through the facilitator, in base units.
+    pub(super) price: Option<u64>,
+    /// For X402-11: another URL or path of the service that it must refuse, such as an unknown id.
+    pub(super) reject_url: Option<String>,
+    /// For X402-11: headers that make the service refuse the request, by name.
+    pub(super) reject_headers: BTreeMap<String, String>,
+    /// For X402-11: a body that makes the service refuse the request.
+    #[schemars(with = "Option<String>")]
+    pub(super) reject_body: Option<Value>,
+    /// The names of the endpoints to test, by default all.
+    pub(super) endpoints: Vec<String>,
+    /// The folder of an earlier run, to list what changed and let its failures through the gate.
+    pub(super) baseline: Option<String>,
     /// Headers to send with every request, by name. Their values are not recorded.
     pub(super) headers: BTreeMap<String, String>,
     /// The channel contract (C...) that the seller should advertise.
@@ -123,12 +163,4 @@ pub(super) fn schema<T: JsonSchema>() -> JsonObject {
     let settings = SchemaSettings::draft2020_12().for_serialize();
     let settings = settings.with_transform(RestrictFormats::default());
     rmcp::model::object(settings.into_generator().into_root_schema_for::<T>().into())
-}
-
-/// Any account's key shows in its form. A commitment key looks like a hash, so only ours does.
-fn holds_key(text: &str) -> bool {
-    let commitment = variable(counterfoil_record::Suite::MppChannel.key_variable());
-    let mut words = text.split(|c: char| !(c.is_ascii_uppercase() || c.is_ascii_digit()));
-    words.any(|word| word.starts_with('S') && Keypair::from_secret(word).is_ok())
-        || commitment.is_some_and(|key| key.len() >= 64 && text.contains(&key))
 }

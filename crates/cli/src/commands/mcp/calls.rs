@@ -1,18 +1,22 @@
 //! What a call does: arguments to settings, then the same functions as the commands use.
 
+use std::time::Duration;
+
 use anyhow::ensure;
 use counterfoil_network::{Rpc, TESTNET_RPC_URL};
 use counterfoil_record::{ChannelOptions, Headers, RequestShape, Suite};
-use counterfoil_runner::{Config, Progress};
+use counterfoil_runner::{Config, Progress, forecast};
 use counterfoil_verify::{Source, Verifier};
 use counterfoil_wire::stellar::to_decimal;
 use schemars::JsonSchema;
 use serde::Serialize;
+use serde_json::Value;
 
 use super::arguments::Arguments;
 use super::limits::{Limits, RpcSource, admit_request};
 use super::progress::Reporter;
-use crate::runs::{Report, Turns, configure, execute};
+use crate::commands::suite::dry_run;
+use crate::runs::{Report, Turns, body_text, configure, execute};
 
 /// The result of one run.
 #[derive(Serialize, JsonSchema)]
@@ -24,6 +28,10 @@ pub(super) struct Outcome {
     rpc: Option<RpcUsed>,
     /// What has been signed, in whole tokens, whether or not a target took it.
     spend: Spend,
+    /// For a dry run: the plan, and the most that it could spend in base units.
+    #[serde(skip_serializing_if = "Option::is_none", rename = "dryRun")]
+    #[schemars(with = "Option<rmcp::model::JsonObject>")]
+    dry_run: Option<Value>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -39,7 +47,7 @@ struct RpcUsed {
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Spend {
+pub(super) struct Spend {
     /// By this call.
     signed: String,
     /// By all calls since the server started.
@@ -56,7 +64,17 @@ pub(super) async fn test(
     reporter: &Reporter,
     cancelled: impl Future<Output = ()>,
 ) -> anyhow::Result<Outcome> {
+    let is_dry = arguments.dry_run;
     let (config, source) = settings(suite, arguments, limits)?;
+    if is_dry {
+        let forecast = tokio::select! { forecast = forecast(config) => forecast?, () = cancelled => anyhow::bail!("cancelled") };
+        return Ok(Outcome {
+            report: Report::empty(),
+            rpc: None,
+            spend: Spend::since(limits.cap.signed(), limits),
+            dry_run: Some(dry_run::json(&forecast)),
+        });
+    }
     let url = config.rpc_url.as_deref().unwrap_or(TESTNET_RPC_URL);
     let rpc = RpcUsed {
         origin: Rpc::new(url)?.origin(),
@@ -64,12 +82,7 @@ pub(super) async fn test(
         is_default: url.trim_end_matches('/') == TESTNET_RPC_URL,
     };
     let mut cancelled = std::pin::pin!(cancelled);
-    reporter.tell("waiting for any earlier run to end");
-    let _turn = tokio::select! {
-        biased;
-        () = &mut cancelled => anyhow::bail!("cancelled"),
-        turn = turns.take() => turn?,
-    };
+    let _turn = take_turn(turns, reporter, &mut cancelled).await?;
     let before = limits.cap.signed();
     let tell = |progress: Progress<'_>| match progress {
         Progress::Stage(stage) => reporter.tell(stage),
@@ -80,12 +93,29 @@ pub(super) async fn test(
     Ok(Outcome {
         report: Report::of(&finished),
         rpc: (!finished.record.run.options.chainless).then_some(rpc),
-        spend: Spend {
+        spend: Spend::since(before, limits),
+        dry_run: None,
+    })
+}
+
+pub(super) async fn take_turn<'a>(
+    turns: &'a Turns,
+    reporter: &Reporter,
+    cancelled: impl Future<Output = ()>,
+) -> anyhow::Result<tokio::sync::MutexGuard<'a, ()>> {
+    reporter.tell("waiting for any earlier run to end");
+    tokio::select! { biased; () = cancelled => anyhow::bail!("cancelled"), turn = turns.take() => turn }
+}
+
+impl Spend {
+    /// `before` is what the cap had counted when the call began.
+    pub(super) fn since(before: i128, limits: &Limits) -> Self {
+        Self {
             signed: to_decimal(limits.cap.signed() - before),
             process_signed: to_decimal(limits.cap.signed()),
             process_cap: to_decimal(limits.cap.total()),
-        },
-    })
+        }
+    }
 }
 
 pub(super) async fn verify(
@@ -116,7 +146,10 @@ fn settings(
         _ => config.keys.payer.is_some(),
     };
     ensure!(
-        has_key || given.read_only || matches!(suite, Suite::X402 | Suite::Facilitator),
+        has_key
+            || given.read_only
+            || given.dry_run
+            || matches!(suite, Suite::X402 | Suite::Facilitator),
         "{} is not set in the server's environment or its .env; the user can make one with \
          `counterfoil wallet create --role {suite} --save`, or set readOnly for the free checks",
         suite.key_variable(),
@@ -127,13 +160,49 @@ fn settings(
     config.cap = limits.cap.clone();
     config.network = given.network.unwrap_or(config.network);
 
+    ensure!(
+        given.body.is_none() || given.json_body.is_none(),
+        "give body or jsonBody, not both"
+    );
     let request = RequestShape {
         method: given.method.unwrap_or(RequestShape::default().method),
         headers: Headers(given.headers.into_iter().collect()),
-        body: given.body,
+        body: given
+            .json_body
+            .map(Value::Object)
+            .or(given.body)
+            .map(body_text),
     };
     admit_request(&request)?;
+    config.reject_url = given.reject_url;
+    if config.reject_url.is_some()
+        || given.reject_body.is_some()
+        || !given.reject_headers.is_empty()
+    {
+        let mut reject = request.clone();
+        given
+            .reject_headers
+            .into_iter()
+            .for_each(|(name, value)| reject.headers.set(&name, value));
+        reject.body = given.reject_body.map(body_text).or(reject.body);
+        admit_request(&reject)?;
+        config.options.reject = Some(reject);
+    }
+    ensure!(
+        given.timeout.is_none_or(|it| it <= 3600) && given.lifetime.is_none_or(|it| it <= 720),
+        "timeout may be up to 3600 seconds, and lifetime up to 720 ledgers"
+    );
+    config.timeout = given.timeout.map_or(config.timeout, Duration::from_secs);
+    config.max_wait = given
+        .max_wait
+        .map_or(config.max_wait, |it| Duration::from_secs(it.min(3600)));
+    (config.rate, config.expect_body) = (given.rate, given.expect_body);
+    config.jobs = given.jobs.unwrap_or(config.jobs);
+    (config.lifetime, config.public) = (given.lifetime, given.public);
+    (config.pay_to, config.asset, config.price) =
+        (given.pay_to, given.asset, given.price.map(Into::into));
     let options = &mut config.options;
+    (options.slow, options.authorized_by) = (given.slow, given.authorized_by);
     options.request = Some(request);
     options.read_only = given.read_only;
     options.only = given.only;

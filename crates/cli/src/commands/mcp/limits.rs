@@ -13,6 +13,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use url::Url;
 
+use crate::service::config::Service;
+
 const METHODS: [&str; 6] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"];
 
 /// These would send a request somewhere other than its URL says, or split it in two.
@@ -35,6 +37,8 @@ pub(super) struct Limits {
     /// Where records may be read.
     pub(super) folders: Vec<PathBuf>,
     pub(super) policy: Policy,
+    /// What `service_run` tests.
+    pub(super) service: Option<Service>,
 }
 
 /// Who chose a run's RPC.
@@ -58,7 +62,7 @@ impl Limits {
         let url = Url::parse(target.trim()).context("target is not a URL")?;
         ensure!(
             self.sites.is_empty() || self.sites.iter().any(|site| site.holds(&url)),
-            "the server was started with --allow-target, and this target is not among them"
+            "the server was started with --allow-target or --config, and this target is not among them"
         );
         Ok(())
     }
@@ -95,22 +99,29 @@ impl Limits {
         }
     }
 
-    /// The file, with links followed. The refusal is the same whether or not it exists.
     pub(super) fn admit_record(&self, path: &Path) -> anyhow::Result<PathBuf> {
+        self.admit(path, Path::is_file, "record is not a file")
+    }
+
+    pub(super) fn admit_folder(&self, path: &Path) -> anyhow::Result<PathBuf> {
+        self.admit(path, Path::is_dir, "baseline is not a folder")
+    }
+
+    /// The path, with links followed. The refusal is the same whether or not it exists.
+    fn admit(
+        &self,
+        path: &Path,
+        fits: fn(&Path) -> bool,
+        refusal: &str,
+    ) -> anyhow::Result<PathBuf> {
         // A way in through `..` would show whether the folder before it exists.
         let climbs = path.components().any(|part| part == Component::ParentDir);
-        let real = path
-            .canonicalize()
-            .ok()
-            .filter(|it| it.is_file() && !climbs);
+        let real = path.canonicalize().ok().filter(|it| fits(it) && !climbs);
         let within = |folder: &PathBuf| {
             let inner = real.as_ref()?.strip_prefix(folder.canonicalize().ok()?);
             Some(folder.join(inner.ok()?))
         };
-        self.folders.iter().find_map(within).context(
-            "record is not a file under evidence/, or under a folder that the server was given \
-             with --allow-read",
-        )
+        self.folders.iter().find_map(within).with_context(|| format!("{refusal} under evidence/, or under a folder that the server was given with --allow-read"))
     }
 }
 
@@ -129,6 +140,14 @@ pub(super) fn admit_request(request: &RequestShape) -> anyhow::Result<()> {
 }
 
 impl Site {
+    /// The origin of a URL.
+    pub(super) fn of(url: &str) -> anyhow::Result<Self> {
+        Ok(Self {
+            url: url.parse()?,
+            any_port: false,
+        })
+    }
+
     fn holds(&self, url: &Url) -> bool {
         match self.any_port {
             true => (url.scheme(), url.host()) == (self.url.scheme(), self.url.host()),
@@ -195,6 +214,7 @@ mod tests {
         let limits = Limits {
             cap: SpendCap::default(),
             destructive: false,
+            service: None,
             rpc_url: None,
             sites: Vec::new(),
             folders: Vec::new(),

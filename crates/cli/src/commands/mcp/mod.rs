@@ -8,6 +8,7 @@ mod calls;
 mod limits;
 mod progress;
 mod server;
+mod service;
 mod tools;
 
 use std::path::PathBuf;
@@ -24,6 +25,7 @@ use self::server::Server;
 use crate::environment::{inherited, load_dotenv, variable};
 use crate::exit::Exit;
 use crate::runs::{CapArgs, FOLDER, Turns, interruption, rpc_url};
+use crate::service::config::Written;
 use crate::terminal;
 use crate::verifying::VerifyArgs;
 
@@ -43,6 +45,12 @@ pub(crate) struct Args {
     /// Test only this origin, or with :* any port of it; repeat for more [default: any]
     #[arg(long, value_name = "ORIGIN")]
     allow_target: Vec<Site>,
+    /// Offer service_run for this service, and test only its origins and any --allow-target
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Use this environment of the config
+    #[arg(long, value_name = "NAME", requires = "config")]
+    env: Option<String>,
     /// Let verify_record read this folder as well as evidence/; repeat for more
     #[arg(long, value_name = "DIR")]
     allow_read: Vec<PathBuf>,
@@ -102,11 +110,20 @@ fn limits(args: Args) -> anyhow::Result<Limits> {
     }
     let rpc_url = args.verify.rpc.rpc_url.or_else(|| rpc_url(variable));
     rpc_url.as_deref().map(Rpc::new).transpose()?;
+    let service = args
+        .config
+        .map(|it| Written::load(Some(&it))?.service(args.env.as_deref(), &[]))
+        .transpose()?;
+    let mut sites = args.allow_target;
+    for endpoint in service.iter().flat_map(|it| &it.endpoints) {
+        sites.push(Site::of(&endpoint.config.target)?);
+    }
     Ok(Limits {
+        service,
         cap: args.cap.cap(),
         destructive,
         rpc_url,
-        sites: args.allow_target,
+        sites,
         folders: [vec![FOLDER.into()], args.allow_read].concat(),
         policy,
     })

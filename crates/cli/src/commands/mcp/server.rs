@@ -48,6 +48,11 @@ impl Server {
     ) -> anyhow::Result<Value> {
         let arguments = tool.signature().read(arguments)?;
         let (limits, cancelled) = (&self.limits, context.ct.cancelled());
+        if tool == Tool::Service {
+            return Ok(json!(
+                super::service::run(arguments, limits, &self.turns, &reporter, cancelled).await?
+            ));
+        }
         let Some(suite) = tool.suite() else {
             return tokio::select! {
                 report = calls::verify(arguments, limits, &reporter) => Ok(json!(report?)),
@@ -75,7 +80,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: Context,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = Tool::offered(self.limits.destructive);
+        let tools = Tool::offered(&self.limits);
         let tools = tools.map(|tool| tool.listing(&self.limits.cap));
         Ok(ListToolsResult::with_all_items(tools.collect()))
     }
@@ -85,7 +90,7 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
-        let tool = Tool::offered(self.limits.destructive).find(|it| it.name() == request.name);
+        let tool = Tool::offered(&self.limits).find(|it| it.name() == request.name);
         let tool = tool.ok_or_else(|| ErrorData::invalid_params("there is no such tool", None))?;
         let arguments = request.arguments.unwrap_or_default();
         let call = |reporter| self.call(tool, arguments, &context, reporter);

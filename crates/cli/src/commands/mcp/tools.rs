@@ -9,10 +9,28 @@ use rmcp::model::ToolAnnotations;
 
 use super::arguments::{Signature, schema};
 use super::calls::Outcome;
+use super::limits::Limits;
 
-const SERVICE: [&str; 5] = ["network", "rpcUrl", "readOnly", "only", "headers"];
-const REQUEST: [&str; 2] = ["method", "body"];
-const CHANNEL: [&str; 5] = [
+const SERVICE: &[&str] = &[
+    "network",
+    "rpcUrl",
+    "readOnly",
+    "dryRun",
+    "only",
+    "slow",
+    "headers",
+    "public",
+    "authorizedBy",
+    "timeout",
+    "jobs",
+    "rate",
+    "maxWait",
+    "lifetime",
+];
+const REQUEST: &[&str] = &["method", "body", "jsonBody", "expectBody"];
+const PINS: &[&str] = &["payTo", "asset"];
+const REJECT: &[&str] = &["rejectUrl", "rejectHeaders", "rejectBody"];
+const CHANNEL: &[&str] = &[
     "channel",
     "expectToken",
     "expectFrom",
@@ -27,20 +45,26 @@ pub(super) enum Tool {
     MppCharge,
     MppChannel,
     MppChannelWithClose,
+    Service,
     Verify,
 }
 
 impl Tool {
-    pub(super) fn offered(destructive: bool) -> impl Iterator<Item = Self> {
+    pub(super) fn offered(limits: &Limits) -> impl Iterator<Item = Self> {
         let all = [
             Self::X402,
             Self::Facilitator,
             Self::MppCharge,
             Self::MppChannel,
             Self::MppChannelWithClose,
+            Self::Service,
             Self::Verify,
         ];
-        (all.into_iter()).filter(move |tool| destructive || *tool != Self::MppChannelWithClose)
+        (all.into_iter()).filter(move |tool| match tool {
+            Self::MppChannelWithClose => limits.destructive,
+            Self::Service => limits.service.is_some(),
+            _ => true,
+        })
     }
 
     pub(super) fn name(self) -> &'static str {
@@ -50,6 +74,7 @@ impl Tool {
             Self::MppCharge => "mpp_charge_test",
             Self::MppChannel => "mpp_channel_test",
             Self::MppChannelWithClose => "mpp_channel_test_with_close",
+            Self::Service => "service_run",
             Self::Verify => "verify_record",
         }
     }
@@ -61,15 +86,17 @@ impl Tool {
             Self::Facilitator => Suite::Facilitator,
             Self::MppCharge => Suite::MppCharge,
             Self::MppChannel | Self::MppChannelWithClose => Suite::MppChannel,
-            Self::Verify => return None,
+            Self::Service | Self::Verify => return None,
         })
     }
 
     pub(super) fn signature(self) -> Signature {
-        let channel: &[&[&str]] = &[&SERVICE, &REQUEST, &CHANNEL];
+        let channel: &[&[&str]] = &[SERVICE, REQUEST, CHANNEL];
         let (required, optional): (&[&str], &[&[&str]]) = match self {
-            Self::X402 | Self::MppCharge => (&["target"], &[&SERVICE, &REQUEST]),
-            Self::Facilitator => (&["target"], &[&SERVICE]),
+            Self::X402 => (&["target"], &[SERVICE, REQUEST, PINS, REJECT]),
+            Self::MppCharge => (&["target"], &[SERVICE, REQUEST, PINS]),
+            Self::Facilitator => (&["target"], &[SERVICE, &["asset", "price"]]),
+            Self::Service => (&[], &[&["endpoints", "readOnly", "dryRun", "baseline"]]),
             Self::MppChannel => (&["target"], channel),
             Self::MppChannelWithClose => (&["target", "destructiveChannel"], channel),
             Self::Verify => (&["record"], &[&["offline"]]),
@@ -100,9 +127,10 @@ impl Tool {
         let description = about.to_owned() + &cost.unwrap_or_default();
         let tool = rmcp::model::Tool::new(self.name(), description, self.signature().schema());
         let tool = tool.with_title(title).annotate(hints);
-        tool.with_raw_output_schema(Arc::new(match reads {
-            true => schema::<counterfoil_verify::Report>(),
-            false => schema::<Outcome>(),
+        tool.with_raw_output_schema(Arc::new(match self {
+            Self::Verify => schema::<counterfoil_verify::Report>(),
+            Self::Service => schema::<super::service::Outcome>(),
+            _ => schema::<Outcome>(),
         }))
     }
 
@@ -132,6 +160,13 @@ impl Tool {
                 "Test an MPP channel seller, and close the channel",
                 "Like mpp_channel_test, and then CLOSES the channel named in destructiveChannel. \
                  That cannot be undone, so ask the user first.",
+            ),
+            Self::Service => (
+                "Test the whole service",
+                "Tests every endpoint in the config that the server was started with, starting the \
+                 service if the config says how. `gate` says whether the run passes. Unless readOnly or \
+                 dryRun is set, it SPENDS test funds with the server's keys, again on every call, within \
+                 the server's cap. It writes the records and a site under evidence/.",
             ),
             Self::Verify => (
                 "Verify a record",

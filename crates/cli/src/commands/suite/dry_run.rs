@@ -1,9 +1,9 @@
 //! `--dry-run`: the plan, and the most that it could spend.
 
 use counterfoil_record::Suite;
-use counterfoil_runner::{Config, forecast};
+use counterfoil_runner::{Config, Forecast, forecast};
 use counterfoil_wire::stellar::to_decimal;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::exit::Exit;
 use crate::terminal::{self, plain};
@@ -20,20 +20,11 @@ pub(super) async fn run(config: Config, json: bool) -> anyhow::Result<Exit> {
     let price = forecast.price.as_ref();
     let worst = |price: &i128| price.saturating_mul(payments.into());
     if json {
-        let plan = forecast.plan.iter();
-        let plan = plan.map(|it| json!({"id": it.id, "name": it.name, "cost": it.cost.as_str()}));
-        let mut result = json!({"plan": plan.collect::<Vec<_>>(), "worstCasePrices": payments, "requests": forecast.requests});
-        if let Some((price, asset)) = price {
-            result["asset"] = json!(asset);
-            result["price"] = json!(price.to_string());
-            result["worstCaseSpend"] = json!(worst(price).to_string());
-        }
+        let mut result = self::json(&forecast);
         if let Some(caveat) = caveat {
             result["note"] = json!(caveat);
         }
-        if let Some(problem) = &forecast.problem {
-            result["problem"] = json!(problem);
-        }
+
         terminal::print_json(&result);
     } else {
         for check in &forecast.plan {
@@ -64,4 +55,20 @@ pub(super) async fn run(config: Config, json: bool) -> anyhow::Result<Exit> {
         Some(_) => Exit::NoVerdict,
         None => Exit::Success,
     })
+}
+
+/// A forecast as `--json` prints it.
+pub(crate) fn json(forecast: &Forecast) -> Value {
+    let (plan, payments) = (forecast.plan.iter(), forecast.worst_case_prices);
+    let plan = plan.map(|it| json!({"id": it.id, "name": it.name, "cost": it.cost.as_str()}));
+    let mut result = json!({"plan": plan.collect::<Vec<_>>(), "worstCasePrices": payments, "requests": forecast.requests});
+    if let Some((price, asset)) = &forecast.price {
+        result["asset"] = json!(asset);
+        result["price"] = json!(price.to_string());
+        result["worstCaseSpend"] = json!(price.saturating_mul(payments.into()).to_string());
+    }
+    if let Some(problem) = &forecast.problem {
+        result["problem"] = json!(problem);
+    }
+    result
 }

@@ -9,7 +9,7 @@ use counterfoil_runner::Config;
 use counterfoil_wire::stellar::parse_amount;
 
 use crate::environment::variable;
-use crate::runs::{CapArgs, configure};
+use crate::runs::{CapArgs, body_file, configure};
 
 /// What every suite takes.
 #[derive(clap::Args)]
@@ -38,6 +38,9 @@ pub(crate) struct Shared {
     /// Exit 1 on a warning too
     #[arg(long)]
     pub(super) strict: bool,
+    /// Exit 2 if the run could not pay, as when its key is not set, unless --read-only was given
+    #[arg(long)]
+    pub(super) require_pass: bool,
     /// Where to write the record [default: under evidence/]
     #[arg(long, value_name = "FILE")]
     pub(crate) out: Option<PathBuf>,
@@ -96,6 +99,9 @@ pub(crate) struct Seller {
     /// {{unique}} here, in a header or in the URL becomes a new value for each purchase
     #[arg(long, value_name = "TEXT", help_heading = REQUEST)]
     body: Option<String>,
+    /// Like --body, from a text file
+    #[arg(long, value_name = "FILE", conflicts_with = "body", help_heading = REQUEST)]
+    body_file: Option<PathBuf>,
     /// Fail unless every paid answer holds this text. It is not recorded
     #[arg(long, value_name = "TEXT", help_heading = REQUEST, allow_hyphen_values = true)]
     expect_body: Option<String>,
@@ -111,6 +117,9 @@ pub(crate) struct X402 {
     /// For X402-11: a body that makes the service refuse the request
     #[arg(long, value_name = "TEXT", help_heading = REQUEST)]
     reject_body: Option<String>,
+    /// For X402-11: another URL or path of the service that it must refuse, such as an unknown id
+    #[arg(long, value_name = "URL", help_heading = REQUEST)]
+    reject_url: Option<String>,
 }
 
 #[derive(clap::Args)]
@@ -183,11 +192,7 @@ impl Shared {
             request.headers.0.push(header("--header", line)?);
         }
         for line in &self.header_env {
-            let (name, source) = header("--header-env", line)?;
-            // The variable goes unnamed: a slip may have put the secret itself in its place.
-            let unset = || format!("--header-env: the variable for {name} is not set");
-            let value = variable(&source).with_context(unset)?;
-            request.headers.0.push((name, value));
+            request.headers.0.push(header_from_variable(line)?);
         }
         let options = &mut config.options;
         options.request = Some(request);
@@ -204,7 +209,13 @@ impl Seller {
         let mut config = self.shared.config(suite)?;
         let request = config.options.request.get_or_insert_default();
         request.method = self.method.clone();
-        request.body = self.body.clone();
+        request.body = self
+            .body_file
+            .as_deref()
+            .map(body_file)
+            .transpose()?
+            .or(self.body.clone());
+
         config.expect_body = self.expect_body.clone();
         Ok(config)
     }
@@ -213,7 +224,9 @@ impl Seller {
 impl X402 {
     pub(super) fn config(&self) -> anyhow::Result<Config> {
         let mut config = self.seller.config(Suite::X402)?;
-        if !self.reject_header.is_empty() || self.reject_body.is_some() {
+        config.reject_url = given(&self.reject_url);
+        if !self.reject_header.is_empty() || self.reject_body.is_some() || self.reject_url.is_some()
+        {
             let mut reject = config.options.request.clone().unwrap_or_default();
             for line in &self.reject_header {
                 let (name, value) = header("--reject-header", line)?;
@@ -257,9 +270,18 @@ fn given(flag: &Option<String>) -> Option<String> {
 }
 
 /// The message never repeats the line, which may be a secret.
-fn header(flag: &str, line: &str) -> anyhow::Result<(String, String)> {
+pub(crate) fn header(flag: &str, line: &str) -> anyhow::Result<(String, String)> {
     let (name, value) = line
         .split_once(':')
         .with_context(|| format!("{flag} needs a colon after the name, as in \"Name: value\""))?;
     Ok((name.trim().to_owned(), value.trim().to_owned()))
+}
+
+/// The header that a `--header-env` stands for.
+pub(crate) fn header_from_variable(line: &str) -> anyhow::Result<(String, String)> {
+    let (name, source) = header("--header-env", line)?;
+    // The variable goes unnamed: a slip may have put the secret itself in its place.
+    let unset = || format!("--header-env: the variable for {name} is not set");
+    let value = variable(&source).with_context(unset)?;
+    Ok((name, value))
 }

@@ -1,7 +1,7 @@
 //! `counterfoil test`, `facilitator`, `mpp-charge` and `mpp-channel`: test one service.
 
 pub(crate) mod dry_run;
-mod flags;
+pub(super) mod flags;
 mod next_steps;
 pub(crate) mod results;
 
@@ -10,7 +10,7 @@ use counterfoil_runner::{Config, Progress};
 
 use self::flags::Shared;
 use crate::exit::Exit;
-use crate::runs::{Finished, Report, execute, interruption};
+use crate::runs::{Finished, Report, execute, interruption, why_unpaid};
 use crate::terminal::{self, plain};
 
 #[derive(clap::Subcommand)]
@@ -65,7 +65,12 @@ async fn test(config: Config, flags: &Shared) -> anyhow::Result<Exit> {
         true => terminal::note(next),
         false => terminal::print(format!("\n{next}")),
     }
-    Ok(report.exit(flags.strict))
+    let unpaid = why_unpaid(&finished.record).filter(|_| flags.require_pass);
+    let least = unpaid.map_or(Exit::Success, |why| {
+        terminal::note(format!("error: {}", plain(&why)));
+        Exit::NoVerdict
+    });
+    Ok(report.exit(flags.strict).max(least))
 }
 
 async fn with_progress(config: Config, flags: &Shared) -> anyhow::Result<Finished> {

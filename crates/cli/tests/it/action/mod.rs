@@ -10,6 +10,7 @@ use serde_json::json;
 
 use self::github::{FORK_TOKEN, JOB_TOKEN, REQUEST_TOKEN, USER_TOKEN};
 use self::job::Job;
+use crate::service::{QUICK, configure};
 use crate::signing::{WORKFLOW, sigstore};
 use crate::support::{Desk, Output, repository, serve};
 
@@ -179,4 +180,42 @@ fn actionlint_passes_the_example_workflow_and_knows_our_inputs() {
     lint(&workflow).exits(0);
     let slip = lint(&workflow.replace("pay:", "paid:")).exits(1);
     slip.says("input \"paid\" is not defined");
+}
+
+#[test]
+fn a_config_gives_one_site_one_summary_and_one_comment() {
+    let mut job = Job::new();
+    let known = "only = ['X402-01']\nknown = { X402-01 = 'soon' }";
+    configure(
+        &job.world,
+        "",
+        &[("good", "x402", QUICK), ("bad", "x402-answers-401", known)],
+    );
+    let with = [
+        ("config", "counterfoil.toml"),
+        ("pay", "true"),
+        ("seal", "false"),
+    ];
+    job.step(&with).exits(0);
+    assert_eq!(job.output("outcome"), "non-conformant");
+    for file in [
+        "bad.json",
+        "badge.svg",
+        "good.html",
+        "index.html",
+        "junit.xml",
+    ] {
+        assert!(job.artifact().contains(file), "{file}");
+    }
+    let summary = job.world.read("summary");
+    assert!(
+        summary.contains("Gate: passed") && summary.contains("**FAIL** X402-01 on bad"),
+        "{summary}"
+    );
+    job.world.set("STELLAR_PRIVATE_KEY", "");
+    job.step(&with).exits(2).says("could not pay");
+    assert!(job.github.bodies()[0].contains("Gate: not passed"));
+    job.step(&[with[0], ("endpoints", "good")]).exits(0);
+    assert_eq!(job.github.bodies().len(), 1);
+    assert!(job.github.bodies()[0].contains("1 endpoint:"));
 }

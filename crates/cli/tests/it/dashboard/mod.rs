@@ -199,3 +199,21 @@ fn the_wallet_makes_and_funds_a_key_without_showing_it() {
     let secret = dotenv.split("STELLAR_PRIVATE_KEY=").nth(1).unwrap();
     assert!(!String::from_utf8_lossy(&pty.written).contains(&secret[..12]));
 }
+
+#[test]
+fn a_whole_service_shows_its_cost_and_then_its_gate() {
+    let world = World::new();
+    let quick = crate::service::QUICK;
+    crate::service::configure(
+        &world,
+        "",
+        &[("a", "x402", quick), ("b", "x402-never-settles", quick)],
+    );
+    let mut pty = open(&world);
+    pty.types("9")
+        .sees("Config")
+        .types(ENTER)
+        .sees("Worst case:");
+    assert!(!world.path("evidence").exists());
+    pty.types("y").sees("Gate: not passed: b fails X402-06");
+}
