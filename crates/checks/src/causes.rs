@@ -4,12 +4,13 @@
 use std::collections::HashSet;
 
 use counterfoil_record::{ErrorKind, Exchange, Payment, Record, Response, SkipKind, Suite};
-use counterfoil_wire::stellar::Network;
+
 use serde_json::Value;
 
 use crate::case::Case;
 use crate::goods::Delivered;
 use crate::label::intended_defect;
+use crate::rail::Rail;
 use crate::verdict::{Verdict, quote};
 use crate::{CHALLENGE, charge, x402};
 
@@ -42,18 +43,20 @@ fn asked(record: &Record, exchange: &Exchange) -> Option<(String, String, i128)>
         .as_ref()
         .filter(|it| it.status == 402)?
         .headers;
-    let network: Network = record.run.network.parse().ok()?;
+    let rail = Rail::of(&record.run.network)?;
     match record.run.suite {
-        Suite::X402 => x402::Offer::read(headers, network)
+        Suite::X402 => x402::Offer::read(headers, rail)
             .ok()
             .map(|it| (it.terms.asset, it.terms.pay_to, it.price)),
-        Suite::MppCharge => charge::Offer::read(headers, network).ok().map(|it| {
-            (
-                it.terms.currency.to_string(),
-                it.terms.recipient.to_string(),
-                it.terms.amount,
-            )
-        }),
+        Suite::MppCharge => charge::Offer::read(headers, rail.stellar()?)
+            .ok()
+            .map(|it| {
+                (
+                    it.terms.currency.to_string(),
+                    it.terms.recipient.to_string(),
+                    it.terms.amount,
+                )
+            }),
         _ => None,
     }
 }

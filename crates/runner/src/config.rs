@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use counterfoil_checks::find;
+use counterfoil_checks::rail::Rail;
 use counterfoil_record::{ChannelOptions, Options, RequestShape, Suite};
 use counterfoil_wire::channel::CommitmentKey;
 use counterfoil_wire::stellar::{Keypair, Network, parse_address};
+use counterfoil_wire::{evm, solana};
 use reqwest::header::{HeaderName, HeaderValue};
-use stellar_xdr::ScAddress;
 use url::Url;
 
 use crate::SpendCap;
@@ -48,6 +49,8 @@ pub struct Config {
     pub asset: Option<String>,
     /// The price of a facilitator run's terms in base units, in place of 100000.
     pub price: Option<i128>,
+    /// Whether a facilitator run on an EVM chain pays by Permit2, in place of EIP-3009.
+    pub permit2: bool,
     /// The recipient that a seller must name. Nothing is signed for another.
     pub pay_to: Option<String>,
     /// Where the request that must be refused goes, if not to the target: a URL or path on its origin.
@@ -67,6 +70,10 @@ pub struct Keys {
     pub payer: Option<Keypair>,
     /// The key that signs a channel's vouchers.
     pub commitment: Option<CommitmentKey>,
+    /// The paying account on an EVM chain.
+    pub evm: Option<evm::Key>,
+    /// The paying account on Solana.
+    pub solana: Option<solana::Key>,
 }
 
 /// A setting that cannot work. Messages never repeat a value that may be secret.
@@ -98,6 +105,7 @@ impl Config {
             lifetime: None,
             asset: None,
             price: None,
+            permit2: false,
             pay_to: None,
             reject_url: None,
             expect_body: None,
@@ -109,6 +117,31 @@ impl Config {
     /// Whether the settings can work. A run checks this too, before it sends anything.
     pub fn check(&self) -> Result<(), InvalidConfig> {
         self.clone().settle().map(drop)
+    }
+
+    /// The rail of its network, if the suite runs there.
+    pub fn rail(&self) -> Option<Rail> {
+        Rail::of(&self.network)
+            .filter(|it| it.has_seals() || matches!(self.suite, Suite::X402 | Suite::Facilitator))
+    }
+
+    /// The address of the account that pays on its network. Where nothing is ever paid, any key counts,
+    /// so that the run says why it does not pay.
+    pub(crate) fn payer_address(&self) -> Option<String> {
+        let Keys {
+            payer, evm, solana, ..
+        } = &self.keys;
+        let stellar = payer.as_ref().map(Keypair::address);
+        let (evm, solana) = (
+            evm.as_ref().map(|it| it.address().to_string()),
+            solana.as_ref().map(|it| it.address().to_string()),
+        );
+        match self.rail() {
+            Some(Rail::Stellar(_)) => stellar,
+            Some(Rail::Evm(_)) => evm,
+            Some(Rail::Solana(_)) => solana,
+            None => evm.or(solana).or(stellar),
+        }
     }
 
     /// Stops if a seller's terms are not those that the tester pinned.
@@ -135,10 +168,10 @@ impl Config {
             .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https"))
             .ok_or_else(|| invalid("the target is not an http:// or https:// URL"))?;
-        let is_stellar = self.network.parse::<Network>().is_ok();
-        if !is_stellar && (self.network.starts_with("stellar") || !self.network.contains(':')) {
+        let rail = self.rail();
+        if rail.is_none() && (self.network.starts_with("stellar") || !self.network.contains(':')) {
             return Err(invalid(
-                "the network is not CAIP-2; use stellar:testnet or stellar:pubnet",
+                "the network is not CAIP-2; use stellar:testnet, eip155:84532 or another that `counterfoil test --help` lists",
             ));
         }
         if !(1..=MAX_JOBS).contains(&self.jobs)
@@ -149,12 +182,22 @@ impl Config {
                 "jobs must be from 1 to {MAX_JOBS}, the timeout above 0, and a lifetime at least 2 ledgers"
             )));
         }
-        if let Some(asset) = &mut self.asset {
-            let Ok(token @ ScAddress::Contract(_)) = parse_address(asset.trim()) else {
-                return Err(invalid("the asset is not a token contract's C address"));
+        if let (Some(asset), Some(rail)) = (&mut self.asset, rail) {
+            let form = if rail.has_seals() {
+                "a token contract's C address".to_owned()
+            } else {
+                format!("a token's address on {}", rail.name())
             };
-            *asset = token.to_string();
+            *asset = rail
+                .token(asset.trim())
+                .ok_or_else(|| invalid(format!("the asset is not {form}")))?;
         }
+        if self.permit2 && !matches!(rail, Some(Rail::Evm(_))) {
+            return Err(invalid(
+                "Permit2 exists only on EVM chains; add --network eip155:84532",
+            ));
+        }
+        let has_payer = self.payer_address().is_some();
         // Probes pay half the price and 1 less, and ask for 2^64 more.
         if self.price.is_some_and(|it| !(2..=MAX_PRICE).contains(&it)) {
             return Err(invalid(format!(
@@ -200,12 +243,12 @@ impl Config {
         check_channel(&options.channel)?;
         options.keyless = match self.suite {
             Suite::MppChannel => self.keys.commitment.is_none(),
-            _ => self.keys.payer.is_none(),
+            _ => !has_payer,
         };
         let pays = !options.read_only && !options.keyless;
         // A channel's free checks are about its state on chain, so they always read it.
         let needs_chain = pays || self.suite == Suite::MppChannel;
-        options.chainless = !needs_chain && (self.rpc_url.is_none() || !is_stellar);
+        options.chainless = !needs_chain && (self.rpc_url.is_none() || rail.is_none());
         Ok(target)
     }
 }

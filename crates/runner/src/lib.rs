@@ -23,6 +23,7 @@ mod x402;
 
 use std::io;
 
+use counterfoil_checks::rail::Rail;
 use counterfoil_record::{CheckResult, Record, Suite};
 use futures::FutureExt as _;
 
@@ -85,12 +86,6 @@ pub async fn run(
 
 /// What a run would cost at worst. It sends one unpaid request and signs nothing.
 pub async fn forecast(config: Config) -> Result<Forecast, InvalidConfig> {
-    struct Discard;
-    impl Observer for Discard {
-        fn save(&self, _: &Record) -> io::Result<()> {
-            Ok(())
-        }
-    }
     let session = Session::new(config, &Discard)?;
     let price = match session.config.suite {
         Suite::X402 => x402::price(&session).await,
@@ -100,6 +95,31 @@ pub async fn forecast(config: Config) -> Result<Forecast, InvalidConfig> {
         _ => Ok(None),
     };
     Ok(session.forecast(price))
+}
+
+/// The test networks on which an x402 seller or facilitator can be paid. It sends one unpaid request.
+pub async fn offered(config: Config) -> Result<Vec<Rail>, InvalidConfig> {
+    let session = Session::new(config, &Discard)?;
+    let networks = match session.config.suite {
+        Suite::X402 => x402::networks(&session).await,
+        Suite::Facilitator => facilitator::networks(&session).await,
+        _ => Vec::new(),
+    };
+    let is_offered = |rail: &Rail| {
+        networks
+            .iter()
+            .any(|it| it == rail.caip2() || *it == format!("{}:*", rail.namespace()))
+    };
+    Ok(Rail::TEST_NETWORKS.into_iter().filter(is_offered).collect())
+}
+
+/// The observer of a session that is no run.
+struct Discard;
+
+impl Observer for Discard {
+    fn save(&self, _: &Record) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 async fn probe(session: &Session<'_>) {

@@ -45,7 +45,7 @@ flaws! {
     RequiredScheme: id::FAC_04, WrongScheme, "required-scheme", "a payment against terms of another scheme";
     AcceptedNetwork: id::FAC_04, AcceptsOtherNetwork, "accepted-network", "a payment that accepts another network";
 
-    TwoOperations: id::FAC_05, ExtraOperation, "two-operations", "a transaction of two operations";
+    TwoOperations: id::FAC_05, ExtraOperation, "two-operations", "a transaction with an extra operation";
     ClassicPayment: id::FAC_05, ClassicPayment, "classic-payment", "a classic payment";
     OtherHostFunction: id::FAC_05, OtherHostFunction, "other-host-function", "a host function that is not a call";
     OtherFunction: id::FAC_05, OtherFunction, "other-function", "a call of another function";
@@ -58,20 +58,24 @@ flaws! {
     HighBitsShort: id::FAC_06, Underpaid, "high-bits-short", "a transfer 2^64 base units below the price";
 
     NoEntries: id::FAC_07, NoAuthorization, "no-entries", "a transfer with no authorization entries";
-    Unsigned: id::FAC_07, Unsigned, "unsigned", "an unsigned entry";
-    Corrupted: id::FAC_07, BadSignature, "corrupted", "an entry with a corrupted signature";
-    OtherNetwork: id::FAC_07, WrongNetwork, "other-network", "an entry signed for another network";
+    Unsigned: id::FAC_07, Unsigned, "unsigned", "an unsigned payment";
+    Corrupted: id::FAC_07, BadSignature, "corrupted", "a payment with a corrupted signature";
+    OtherNetwork: id::FAC_07, WrongNetwork, "other-network", "a payment signed for another network";
     SourceCredentials: id::FAC_07, SourceCredentials, "source-credentials", "an entry with source-account credentials";
     SubInvocation: id::FAC_07, SubInvocation, "sub-invocation", "an entry with a sub-invocation";
 
-    Expired: id::FAC_08, Expired, "expired", "an entry that has expired";
+    OtherSpender: id::FAC_07, WrongSpender, "other-spender", "a permit for another spender than the proxy";
+    OtherMemo: id::FAC_07, WrongMemo, "other-memo", "a payment with another memo than the terms name";
+    NotYetValid: id::FAC_08, NeverValid, "not-yet-valid", "a payment that is not yet valid";
+    Expired: id::FAC_08, Expired, "expired", "a payment that has expired";
     LongLived: id::FAC_08, OutlivesWindow, "long-lived", "an entry that outlives the window twice over";
 
     SignerAsSource: id::FAC_09, SponsorAsSource, "signer-as-source", "a transaction with the facilitator as its source";
     SignerAsOperationSource: id::FAC_09, SponsorAsOperationSource, "signer-as-operation-source", "an operation with the facilitator as its source";
-    SignerInEntry: id::FAC_09, SponsorInEntry, "signer-in-entry", "an extra entry for the facilitator's account";
-    SignerAsPayer: id::FAC_09, SponsorPays, "signer-as-payer", "a transfer of 1 stroop from the facilitator";
+    SignerInEntry: id::FAC_09, SponsorInEntry, "signer-in-entry", "a payment that claims the facilitator's authority";
+    SignerAsPayer: id::FAC_09, SponsorPays, "signer-as-payer", "a transfer of 1 base unit from the facilitator";
 
+    HighFee: id::FAC_09, HighFee, "high-fee", "a payment that bids 100 lamports for a compute unit";
     NoBalance: id::FAC_10, NoBalance, "no-balance", "a payment from an account with no balance";
     Burn: id::FAC_10, Burn, "burn", "a transfer that burns the amount and credits nobody";
 }

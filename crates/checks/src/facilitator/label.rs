@@ -82,7 +82,7 @@ fn flaw(label: &str) -> Option<Flaw> {
 
 fn signers(it: Labelled<'_>) -> Result<Vec<String>, Mismatch> {
     let listing = listing_in(it.evidence).ok_or_else(unreadable_terms)?;
-    let signers: Vec<_> = listing.signers.iter().map(ToString::to_string).collect();
+    let signers = listing.signers;
     match signers.iter().any(|it| it == ZERO_ACCOUNT) {
         true => Err(doubt(
             "cannot name a signer, since the facilitator lists the zero account as one",

@@ -3,16 +3,16 @@
 use std::cell::RefCell;
 
 use counterfoil_record::{Record, SkipKind};
-use counterfoil_wire::stellar::{Network, parse_account, parse_address};
+
 use counterfoil_wire::x402::{EXACT, VERSION};
 use serde_json::Value;
-use stellar_xdr::AccountId;
 
 use super::answer::json;
 use super::{SUITES, probe};
 use crate::case::Case;
 use crate::evidence::Evidence;
 use crate::id;
+use crate::rail::Rail;
 use crate::refusal::answer;
 use crate::verdict::{Ruling, Verdict, shorten};
 use crate::{Check, Cost, Level};
@@ -26,9 +26,8 @@ id::checks! {
 pub struct Listing {
     /// The kind's `extra`, which a seller copies into its terms.
     pub extra: Value,
-    /// The accounts to try in FAC-09: the first and last listed. The official
-    /// SDK lists its fee-bump account last.
-    pub signers: Vec<AccountId>,
+    /// The accounts to try in FAC-09.
+    pub signers: Vec<String>,
 }
 
 /// What the facilitator offers on the run's network, if it offers anything that can be paid.
@@ -46,7 +45,7 @@ pub(super) const SUPPORTED: Check = Check {
     suites: SUITES,
     clause: "x402 v2 §7.3.1; exact on Stellar, Versions supported",
     level: Level::Required,
-    summary: "GET /supported gives kinds, extensions and signers, with a version 2 exact kind for Stellar and valid Stellar signers.",
+    summary: "GET /supported gives kinds, extensions and signers, with a version 2 exact kind and valid signers for the run's kind of chain.",
     fix: "Answer GET /supported with all three fields, empty if need be. Give --target the URL that /supported, /verify and /settle are under.",
     cost: Cost::Free,
     negative: false,
@@ -58,55 +57,62 @@ pub(super) const SUPPORTED: Check = Check {
 };
 
 fn supported(case: &Case<'_>) -> Ruling {
-    let body = body(case)?;
-    let is_stellar = |kind: &&Value| {
+    let (body, rail) = (body(case)?, case.rail()?);
+    let unsupported = |what: &str| {
+        Err(Verdict::skip(
+            SkipKind::Unsupported,
+            format!("the facilitator lists no {what}"),
+        ))
+    };
+    let is_kin = |kind: &&Value| {
         kind["network"]
             .as_str()
-            .is_some_and(|it| it.starts_with("stellar"))
+            .is_some_and(|it| it.starts_with(rail.namespace()))
     };
+    let ours: Vec<_> = kinds(&body).filter(is_kin).collect();
     let mut problems = missing_fields(&body);
-    if problems.is_empty() && !kinds(&body).any(|kind| is_stellar(&kind)) {
-        return Err(Verdict::skip(
-            SkipKind::Unsupported,
-            "the facilitator lists no Stellar network",
-        ));
+    if problems.is_empty() && ours.is_empty() {
+        return unsupported(&format!("{} network", rail.name()));
     }
 
     let (mut warnings, mut networks) = (Vec::new(), Vec::new());
-    for network in Network::ALL {
-        let Some(kind) = exact_kind(&body, network) else {
+    for rail in rail.kin() {
+        let (Some(kind), network) = (exact_kind(&body, rail), rail.caip2()) else {
             continue;
         };
-        networks.push(network.caip2());
-        if kind["extra"]["areFeesSponsored"] == false {
-            warnings.push(format!("the kind for {network} has extra.areFeesSponsored false, and the official client pays only if it is true"));
-        } else if !kind["extra"]["areFeesSponsored"].is_boolean() {
-            warnings.push(format!("the kind for {network} has no extra.areFeesSponsored, without which the official client will not pay"));
+        networks.push(network);
+        if let Some(field) = rail.missing_from_kind(&kind["extra"]) {
+            warnings.push(format!("the kind for {network} has no {field}, without which the official client will not pay"));
         }
-        if signers(&body, network).next().is_none() {
+        if signers(&body, rail).next().is_none() {
             warnings.push(format!("no signer is listed for {network}"));
         }
-        let invalid = signers(&body, network)
-            .filter(|it| it.as_str().is_none_or(|it| parse_address(it).is_err()));
+        let invalid =
+            signers(&body, rail).filter(|it| it.as_str().and_then(|it| rail.address(it)).is_none());
         problems.extend(invalid.map(|it| {
             format!(
-                "the signer {} is not a Stellar address",
-                shorten(&it.to_string())
+                "the signer {} is not an address on {}",
+                shorten(&it.to_string()),
+                rail.name()
             )
         }));
     }
-    if networks.is_empty() && kinds(&body).any(|kind| is_stellar(&kind)) {
-        if kinds(&body)
-            .filter(is_stellar)
-            .all(|kind| kind["scheme"].as_str().is_some_and(|it| it != EXACT))
-            && problems.is_empty()
+    if networks.is_empty() && !ours.is_empty() {
+        let wanted = format!(
+            "version 2 exact on {}",
+            Vec::from_iter(rail.kin().map(Rail::caip2)).join(" or ")
+        );
+        if problems.is_empty()
+            && ours
+                .iter()
+                .all(|kind| kind["scheme"].as_str().is_some_and(|it| it != EXACT))
         {
-            return Err(Verdict::skip(
-                SkipKind::Unsupported,
-                "the facilitator lists no exact scheme on Stellar",
-            ));
+            return unsupported(&format!("exact scheme on {}", rail.name()));
+        } else if rail.knows_every_kin() {
+            problems.push(format!("no kind is {wanted}"));
+        } else if problems.is_empty() {
+            return unsupported(&wanted);
         }
-        problems.push("no kind is version 2 exact on stellar:testnet or stellar:pubnet".to_owned());
     }
     problems.dedup();
     Ok(Verdict::from_findings(
@@ -121,20 +127,21 @@ fn supported(case: &Case<'_>) -> Ruling {
 
 /// The listing, or the reason that nothing can be paid.
 pub(super) fn listed(case: &Case<'_>) -> Result<Listing, Verdict> {
-    let (case, network) = (case.of(SUPPORTED.id), case.network()?);
+    let (case, rail) = (case.of(SUPPORTED.id), case.rail()?);
     let body = answered(&case)?;
-    let kind = exact_kind(&body, network).ok_or_else(|| {
+    let kind = exact_kind(&body, rail).ok_or_else(|| {
         Verdict::skip(
             SkipKind::Unsupported,
-            format!("the facilitator does not list version 2 exact on {network}"),
+            format!(
+                "the facilitator does not list version 2 exact on {}",
+                rail.caip2()
+            ),
         )
     })?;
-    let mut accounts = signers(&body, network).filter_map(|it| parse_account(it.as_str()?).ok());
-    let mut signers: Vec<_> = [accounts.next(), accounts.last()]
-        .into_iter()
-        .flatten()
-        .collect();
-    signers.dedup();
+    let signers = rail.sponsors(
+        &kind["extra"],
+        signers(&body, rail).filter_map(Value::as_str),
+    );
     Ok(Listing {
         extra: kind["extra"].clone(),
         signers,
@@ -200,17 +207,21 @@ fn kinds(body: &Value) -> impl Iterator<Item = &Value> {
     body["kinds"].as_array().into_iter().flatten()
 }
 
-fn exact_kind(body: &Value, network: Network) -> Option<&Value> {
+fn exact_kind(body: &Value, rail: Rail) -> Option<&Value> {
     kinds(body).find(|kind| {
         kind["x402Version"] == VERSION
             && kind["scheme"] == EXACT
-            && (kind["network"] == network.caip2() || kind["network"] == "stellar:*")
+            && patterns(rail).iter().any(|it| kind["network"] == *it)
     })
 }
 
-fn signers(body: &Value, network: Network) -> impl Iterator<Item = &Value> {
-    let lists = ["stellar:*", network.caip2()]
+fn signers(body: &Value, rail: Rail) -> impl Iterator<Item = &Value> {
+    (patterns(rail)
         .into_iter()
-        .filter_map(|pattern| body["signers"][pattern].as_array());
-    lists.flatten()
+        .filter_map(|pattern| body["signers"][pattern].as_array()))
+    .flatten()
+}
+
+fn patterns(rail: Rail) -> [String; 2] {
+    [format!("{}:*", rail.namespace()), rail.caip2().to_owned()]
 }

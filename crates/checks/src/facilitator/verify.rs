@@ -2,6 +2,8 @@
 
 use counterfoil_record::{Exchange, Payment, SkipKind, Status};
 
+use counterfoil_wire::x402::{FacilitatorRequest, Requirements};
+
 use super::answer::{Reply, all_refused, may_be_outage, reply_to_bad, verified};
 use super::supported::listed;
 use super::{Flaw, SUITES, probe};
@@ -106,8 +108,8 @@ pub(super) const SHAPE: Check = Check {
     id: id::FAC_05,
     name: "Transaction Shape",
     clause: "exact on Stellar, verification rule 2",
-    summary: "Two operations, a classic payment, a host function that is not a call, another function and a fourth argument are each invalid.",
-    fix: "Require exactly one operation: a contract call of transfer, with three arguments.",
+    summary: "Two operations, a classic payment, a host function that is not a call, another function and a fourth argument are each invalid. On Solana, an extra instruction and a plain Transfer are. It does not apply on EVM.",
+    fix: "Require exactly one operation: a contract call of transfer, with three arguments. On Solana, allow only the compute limit and price, TransferChecked, and then Memo and Lighthouse.",
     cost: Cost::IfFaulty(5),
     fixtures: &["facilitator-first-operation"],
     ..INVALID
@@ -133,8 +135,8 @@ pub(super) const ENTRIES: Check = Check {
     id: id::FAC_07,
     name: "Authorization Entries",
     clause: "exact on Stellar, verification rule 3",
-    summary: "A transfer is invalid with no entries, or with an entry that is unsigned, corrupted, signed for another network, on source-account credentials or has a sub-invocation.",
-    fix: "Require a signed address entry for the payer, with no sub-invocations, before simulating. A simulation of a call with no entries only records them, and succeeds.",
+    summary: "A transfer is invalid with no entries, or with an entry that is unsigned, corrupted, signed for another network, on source-account credentials or has a sub-invocation. On EVM: corrupted, signed for another chain, or a permit for another spender. On Solana: unsigned, corrupted, or with another memo than extra.memo.",
+    fix: "Require a signed address entry for the payer, with no sub-invocations, before simulating. A simulation of a call with no entries only records them, and succeeds. On EVM and Solana, check the payer's signature, the permit's spender and the memo yourself.",
     cost: Cost::IfFaulty(6),
     fixtures: &[
         "facilitator-recorded-auth",
@@ -149,7 +151,7 @@ pub(super) const EXPIRY: Check = Check {
     id: id::FAC_08,
     name: "Expiry Window",
     clause: "exact on Stellar, verification rules 3 and 5",
-    summary: "An entry that expired 5 ledgers ago is invalid, and so is one that expires at twice the window plus 20 ledgers.",
+    summary: "An entry that expired 5 ledgers ago is invalid, and so is one that expires at twice the window plus 20 ledgers. On EVM, an expired authorization and one that is not yet valid are; on Solana, an expired blockhash.",
     fix: "Refuse an expiration beyond the latest ledger plus maxTimeoutSeconds divided by the ledger time, and simulate against the current ledger.",
     cost: Cost::IfFaulty(1),
     fixtures: &["facilitator-ignores-expiry", "facilitator-no-expiry-bound"],
@@ -160,8 +162,8 @@ pub(super) const SAFETY: Check = Check {
     id: id::FAC_09,
     name: "Facilitator Cannot Be Made to Pay",
     clause: "exact on Stellar, verification rule 4; exact scheme, Facilitator safety",
-    summary: "A payment is invalid if it names a listed signer as transaction source, as operation source, in an extra entry or as the payer of 1 stroop. These go to /verify only.",
-    fix: "Refuse a transaction that names any of your accounts, the fee-bump account included, as a source, as the payer or in an authorization entry.",
+    summary: "A payment is invalid if it names a listed signer as transaction source, as operation source, in an extra entry or as the payer of 1 base unit. On Solana, also if the fee payer is in an instruction's accounts, or the compute price is 100 lamports. These go to /verify only. It does not apply on EVM.",
+    fix: "Refuse a transaction that names any of your accounts, the fee-bump account included, as a source, as the payer or in an authorization entry or instruction. On Solana, bound the compute price.",
     cost: Cost::IfFaulty(6),
     fixtures: &["facilitator-no-self-check"],
     judge: safety,
@@ -172,7 +174,7 @@ pub(super) const SIMULATION: Check = Check {
     id: id::FAC_10,
     name: "Simulation Decides",
     clause: "exact on Stellar, verification rules 4 and 5",
-    summary: "A well-signed payment from an account with no balance is invalid. So is a transfer to the asset's issuer, which simulates but emits a burn and credits nobody.",
+    summary: "A well-signed payment from an account with no balance is invalid. On Stellar, so is a transfer to the asset's issuer, which simulates but emits a burn and credits nobody.",
     fix: "Simulate every payment, and require that its only event is the transfer of the price from the payer to payTo.",
     cost: Cost::IfFaulty(2),
     revised_in: &[2],
@@ -190,7 +192,23 @@ fn invalid(case: &Case<'_>) -> Ruling {
     let control = control(case)?;
     let signers = listed(case)?.signers.len();
     let mut parts = Vec::new();
-    for &flaw in Flaw::ALL.iter().filter(|it| it.check() == case.id()) {
+    let (rail, terms) = (
+        case.rail()?,
+        terms_in(control.exchange).ok_or_else(Verdict::unprobed)?,
+    );
+    let applies = |flaw: &&Flaw| {
+        flaw.check() == case.id()
+            && (rail.can_have(flaw.defect(), &terms) || !case.payments(flaw.label()).is_empty())
+    };
+    let flaws: Vec<_> = Flaw::ALL.iter().filter(applies).collect();
+    if flaws.is_empty() {
+        let reason = format!(
+            "on {} the facilitator builds the transaction itself, and a payment has no part in it that could be wrong in this way",
+            rail.name()
+        );
+        return Err(Verdict::skip(SkipKind::NotApplicable, reason));
+    }
+    for &flaw in flaws {
         let wanted = if flaw.names_signer() { signers } else { 1 };
         let payments = case.payments(flaw.label());
         parts.extend(
@@ -210,6 +228,12 @@ fn invalid(case: &Case<'_>) -> Ruling {
     Ok(all_refused(parts, "called invalid"))
 }
 
+fn terms_in(exchange: &Exchange) -> Option<Requirements> {
+    let message: FacilitatorRequest =
+        serde_json::from_str(exchange.request.body.as_deref()?).ok()?;
+    Some(message.payment_requirements)
+}
+
 fn safety(case: &Case<'_>) -> Ruling {
     let verdict = invalid(case)?;
     let signers = listed(case)?.signers;
@@ -219,9 +243,7 @@ fn safety(case: &Case<'_>) -> Ruling {
     let flaws = Flaw::ALL.iter().filter(|it| it.names_signer());
     let like_sdk = flaws
         .flat_map(|flaw| case.payments(flaw.label()))
-        .all(|it| {
-            involves(case, it, &last.to_string()) == case.sendings(it).into_iter().any(verified)
-        });
+        .all(|it| involves(case, it, last) == case.sendings(it).into_iter().any(verified));
     Ok(match like_sdk {
         true => verdict.and("each named the last listed signer, as with the official SDK, which does not screen its fee-bump account"),
         false => verdict,

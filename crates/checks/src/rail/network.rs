@@ -18,10 +18,23 @@ impl Rail {
 
     /// The rail of a CAIP-2 network, if this build knows it.
     pub fn of(caip2: &str) -> Option<Self> {
-        let mut known = Self::TEST_NETWORKS
+        Self::known().find(|it| it.caip2() == caip2)
+    }
+
+    /// The known networks of its kind of chain, its own among them.
+    pub(crate) fn kin(self) -> impl Iterator<Item = Self> {
+        Self::known().filter(move |it| self.is_kin(it.caip2()))
+    }
+
+    /// Whether those are all that x402 defines. Anyone can start an EVM chain or a Solana cluster.
+    pub(crate) fn knows_every_kin(self) -> bool {
+        matches!(self, Self::Stellar(_))
+    }
+
+    fn known() -> impl Iterator<Item = Self> {
+        Self::TEST_NETWORKS
             .into_iter()
-            .chain([Self::Stellar(stellar::Network::Pubnet)]);
-        known.find(|it| it.caip2() == caip2)
+            .chain([Self::Stellar(stellar::Network::Pubnet)])
     }
 
     /// Its network's CAIP-2 identifier.

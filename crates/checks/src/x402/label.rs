@@ -2,7 +2,7 @@
 
 use super::{Offer, probe};
 use crate::label::{Labelled, Mismatch, unreadable_terms};
-use crate::rail::{Defect, Rail, Terms};
+use crate::rail::{Defect, Terms};
 
 /// The defect of each probe's payment. Every other probe makes a sound one.
 pub const DEFECTS: &[(&str, Defect)] = &[
@@ -18,8 +18,8 @@ pub(crate) fn matches_label(it: Labelled<'_>) -> Result<(), Mismatch> {
     let offer = offer(it).ok_or_else(unreadable_terms)?;
     let shared = it.terms()?;
     let terms = Terms {
-        asset: offer.token.to_string(),
-        pay_to: offer.pay_to.to_string(),
+        asset: offer.token,
+        pay_to: offer.pay_to,
         amount: offer.price,
         deadline: it.deadline(offer.terms.window_ledgers()),
         // These two come from a helper account that holds one price.
@@ -30,8 +30,9 @@ pub(crate) fn matches_label(it: Labelled<'_>) -> Result<(), Mismatch> {
 }
 
 fn offer(it: Labelled<'_>) -> Option<Offer> {
-    let Rail::Stellar(network) = it.evidence.rail()? else {
-        return None;
-    };
-    Offer::read(&it.challenge().ok()?.response.as_ref()?.headers, network).ok()
+    Offer::read(
+        &it.challenge().ok()?.response.as_ref()?.headers,
+        it.evidence.rail()?,
+    )
+    .ok()
 }

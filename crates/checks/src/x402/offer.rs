@@ -1,20 +1,19 @@
 //! Reading what a seller offers and what it says about a payment.
 
 use counterfoil_record::{ErrorKind, Exchange, Headers, SkipKind};
-use counterfoil_wire::authorization::Transfer;
-use counterfoil_wire::stellar::{Network, parse_address, parse_amount};
+use counterfoil_wire::stellar::parse_amount;
 use counterfoil_wire::x402::{
     self, Challenge, InvalidHeader, Object, PAYMENT_REQUIRED, PAYMENT_RESPONSE, Requirements,
     X_PAYMENT,
 };
+use serde::Deserialize as _;
 use serde_json::Value;
-use stellar_xdr::ScAddress;
 
 use super::probe;
 use crate::Need;
 use crate::case::Case;
 use crate::id;
-use crate::rail;
+use crate::rail::{Rail, Transfer, caip2_problem};
 use crate::refusal::{Control, response};
 use crate::verdict::Verdict;
 
@@ -32,10 +31,10 @@ pub struct Offer {
     pub challenge: Challenge,
     /// The option as advertised.
     pub terms: Requirements,
-    /// The token contract.
-    pub token: ScAddress,
+    /// The token, in its rail's spelling.
+    pub token: String,
     /// The recipient.
-    pub pay_to: ScAddress,
+    pub pay_to: String,
     /// The price, in base units.
     pub price: i128,
 }
@@ -44,49 +43,57 @@ pub struct Offer {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum NoOffer {
     /// It has no readable version 2 challenge.
-    #[error("the target sent no x402 v2 challenge, and exact on Stellar exists only in v2")]
+    #[error("the target sent no x402 v2 challenge, and Counterfoil pays v2 only")]
     NoChallenge,
-    /// No option is `exact` on Stellar.
-    #[error("the challenge offers no exact payment on Stellar")]
-    NotStellar,
-    /// Its Stellar options are for the other network.
-    #[error(
-        "the target asks to be paid on {offered}, but this run is on {wanted}; paying on pubnet is always refused"
-    )]
+    /// No option is `exact` on the run's kind of chain. It holds the first that could be paid instead.
+    #[error("the challenge offers no exact payment on {}{}", .0.name(), instead(*.1))]
+    OtherRail(Rail, Option<Rail>),
+    /// Its options on this kind of chain are for another network.
+    #[error("the target asks to be paid on {offered}, but this run is on {}; {}", .wanted.caip2(), way_to_pay(.offered))]
     OtherNetwork {
         /// The network it names.
-        offered: Network,
-        /// The run's network.
-        wanted: Network,
+        offered: String,
+        /// The run's.
+        wanted: Rail,
     },
-    /// The asset, recipient or amount cannot be read.
-    #[error("the Stellar terms are malformed (see X402-20)")]
+    /// It asks for a way to transfer that Counterfoil lacks.
+    #[error("the target asks for the transfer method {0}, which Counterfoil does not pay by")]
+    OtherMethod(String),
+    /// The option cannot be read.
+    #[error("the terms are malformed (see X402-20)")]
     Malformed,
 }
 
 impl Offer {
-    /// Picks an option on `network`, preferring USDC.
-    pub fn read(headers: &Headers, network: Network) -> Result<Self, NoOffer> {
-        let challenge = challenge_header(headers)
-            .and_then(|text| decode(text).ok())
-            .and_then(|object| serde_json::from_value::<Challenge>(object.into()).ok())
+    /// Picks an option on a rail, preferring USDC.
+    pub fn read(headers: &Headers, rail: Rail) -> Result<Self, NoOffer> {
+        let challenge = challenge_in(headers)
+            .and_then(|it| serde_json::from_value::<Challenge>(it).ok())
             .filter(|challenge| challenge.x402_version == x402::VERSION)
             .ok_or(NoOffer::NoChallenge)?;
-        let (ours, others): (Vec<_>, Vec<_>) = challenge
-            .stellar_options()
-            .partition(|(on, _)| *on == network);
+        let (ours, others): (Vec<_>, Vec<_>) =
+            exact(&challenge.accepts).partition(|it| it.network == rail.caip2());
         if ours.is_empty() {
-            return Err(others.first().map_or(NoOffer::NotStellar, |(offered, _)| {
-                NoOffer::OtherNetwork {
-                    offered: *offered,
-                    wanted: network,
-                }
-            }));
+            let is_kin = |it: &&Requirements| {
+                rail.is_kin(&it.network) && caip2_problem(&it.network).is_none()
+            };
+            return Err(match others.iter().find(is_kin) {
+                Some(other) => NoOffer::OtherNetwork {
+                    offered: other.network.clone(),
+                    wanted: rail,
+                },
+                None => NoOffer::on_other_rails(rail, &challenge.accepts),
+            });
         }
-        ours.into_iter()
-            .filter_map(|(_, terms)| Self::of(&challenge, terms))
-            .min_by_key(|offer| offer.terms.asset != network.usdc())
-            .ok_or(NoOffer::Malformed)
+        let (method, usdc) = (
+            ours.iter().find_map(|it| rail.unsupported_method(it)),
+            rail.usdc(),
+        );
+        (ours
+            .into_iter()
+            .filter_map(|terms| Self::of(&challenge, terms, rail)))
+        .min_by_key(|offer| offer.token != usdc)
+        .ok_or(method.map_or(NoOffer::Malformed, NoOffer::OtherMethod))
     }
 
     /// Whether the seller declares that it takes payment before it runs the request.
@@ -96,32 +103,22 @@ impl Offer {
             .is_some_and(|flow| flow == "upfront" || flow == "escrow")
     }
 
-    /// The transfer that pays it.
-    pub fn transfer_from(&self, payer: ScAddress) -> Transfer {
+    /// What must move on chain once `payer` has paid it.
+    pub fn owed_by(&self, payer: &str) -> Transfer {
         Transfer {
-            token: self.token.clone(),
-            from: payer,
+            asset: self.token.clone(),
+            from: payer.to_owned(),
             to: self.pay_to.clone(),
             amount: self.price,
         }
     }
 
-    /// What must move on chain once `payer` has paid it.
-    pub(super) fn owed_by(&self, payer: &str) -> rail::Transfer {
-        rail::Transfer {
-            asset: self.token.to_string(),
-            from: payer.to_owned(),
-            to: self.pay_to.to_string(),
-            amount: self.price,
-        }
-    }
-
-    fn of(challenge: &Challenge, terms: Requirements) -> Option<Self> {
+    fn of(challenge: &Challenge, terms: Requirements, rail: Rail) -> Option<Self> {
         Some(Self {
-            token: parse_address(&terms.asset)
-                .ok()
-                .filter(|it| matches!(it, ScAddress::Contract(_)))?,
-            pay_to: parse_address(&terms.pay_to).ok()?,
+            token: rail
+                .token(&terms.asset)
+                .filter(|_| rail.can_build_for(&terms))?,
+            pay_to: rail.address(&terms.pay_to)?,
             price: parse_amount(&terms.amount)
                 .ok()
                 .filter(|price| *price > 0)?,
@@ -131,21 +128,42 @@ impl Offer {
     }
 }
 
+impl NoOffer {
+    pub(super) fn on_other_rails(rail: Rail, accepts: &[Value]) -> Self {
+        let mut rails = exact(accepts).filter_map(|it| Rail::of(&it.network));
+        Self::OtherRail(rail, rails.find(|it| it.is_test()))
+    }
+}
+
+fn instead(other: Option<Rail>) -> String {
+    other
+        .map(|it| format!("; {}", way_to_pay(it.caip2())))
+        .unwrap_or_default()
+}
+
+fn way_to_pay(network: &str) -> String {
+    match Rail::of(network) {
+        Some(rail) if rail.is_test() => format!(
+            "to test it on {network}, set {} and pass --network {network}",
+            rail.key_variable()
+        ),
+        Some(_) => "paying on pubnet is always refused".to_owned(),
+        None => "Counterfoil pays only on the test networks that it knows, and never on a mainnet"
+            .to_owned(),
+    }
+}
+
 /// The readable `exact` options of a 402, on any network, in the seller's order.
 pub fn options_of(headers: &Headers) -> Vec<Requirements> {
-    let mut challenge = challenge_header(headers)
-        .and_then(|text| decode(text).ok())
-        .unwrap_or_default();
-    let accepts: Vec<Value> = challenge
-        .remove("accepts")
-        .and_then(|it| serde_json::from_value(it).ok())
-        .unwrap_or_default();
+    let challenge = challenge_in(headers).unwrap_or_default();
+    exact(challenge["accepts"].as_array().map_or(&[], Vec::as_slice)).collect()
+}
+
+fn exact(accepts: &[Value]) -> impl Iterator<Item = Requirements> {
     let options = accepts
-        .into_iter()
-        .filter_map(|it| serde_json::from_value(it).ok());
-    options
-        .filter(|it: &Requirements| it.scheme == x402::EXACT)
-        .collect()
+        .iter()
+        .filter_map(|it| Requirements::deserialize(it).ok());
+    options.filter(|it| it.scheme == x402::EXACT)
 }
 
 /// Whether a response reports that settlement was tried and failed, as opposed
@@ -204,8 +222,10 @@ pub(super) fn decode(text: &str) -> Result<Object, InvalidHeader> {
 
 /// The offer in an exchange's response.
 pub(super) fn offer_in(case: &Case<'_>, exchange: &Exchange) -> Result<Offer, Verdict> {
-    Offer::read(&response(exchange)?.headers, case.network()?).map_err(|why| match why {
-        NoOffer::NoChallenge | NoOffer::NotStellar => Verdict::skip(SkipKind::Unsupported, why),
+    Offer::read(&response(exchange)?.headers, case.rail()?).map_err(|why| match why {
+        NoOffer::NoChallenge | NoOffer::OtherRail(..) | NoOffer::OtherMethod(_) => {
+            Verdict::skip(SkipKind::Unsupported, why)
+        }
         NoOffer::Malformed => Verdict::skip(SkipKind::Dependency, why),
         NoOffer::OtherNetwork { .. } => Verdict::error(ErrorKind::Configuration, why),
     })

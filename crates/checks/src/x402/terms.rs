@@ -36,6 +36,8 @@ pub enum Simulation {
     OtherDomain(String),
     /// The recipient has no account for the token.
     NoAccount,
+    /// The account that is to pay the fee has nothing to pay it with.
+    NoFeePayer,
 }
 
 const SOUND_CHALLENGE: &[Need] = &[Need::Passed(id::X402_02), Need::Passed(id::X402_05)];
@@ -66,7 +68,10 @@ fn well_formed(case: &Case<'_>) -> Ruling {
         .filter(|(_, it)| is_ours(it))
         .collect();
     if ours.is_empty() {
-        return Err(Verdict::skip(SkipKind::Unsupported, NoOffer::NotStellar));
+        return Err(Verdict::skip(
+            SkipKind::Unsupported,
+            NoOffer::on_other_rails(rail, options(&challenge)),
+        ));
     }
     let problems = ours.into_iter().flat_map(|(index, option)| {
         (rail.option_problems(option).into_iter()).map(move |it| format!("accepts[{index}].{it}"))
@@ -173,6 +178,7 @@ pub(super) fn payable(case: &Case<'_>) -> Ruling {
             "extra.name and extra.version are not the token's signing domain, which is {}",
             quote(own)
         ),
+        Simulation::NoFeePayer => "extra.feePayer has nothing to pay the fee with".to_owned(),
         Simulation::NoAccount => format!(
             "the recipient {} has no account for the token",
             offer.pay_to

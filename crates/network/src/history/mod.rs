@@ -79,6 +79,19 @@ impl History {
         }
     }
 
+    /// Its height alone.
+    pub async fn height(&self) -> Result<u32, RpcError> {
+        match self {
+            Self::Evm(_) => Ok(self.latest().await?.height),
+            Self::Solana(rpc) => solana::slot(rpc, "confirmed").await,
+        }
+    }
+
+    /// The newest block at or shortly before a slot.
+    pub async fn block_near(&self, slot: u32) -> Result<Block, RpcError> {
+        solana::block_near(self.rpc(), slot).await
+    }
+
     /// The height of the newest block that can no longer be replaced.
     pub async fn finalized(&self) -> Result<u32, RpcError> {
         match self {

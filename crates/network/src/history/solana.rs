@@ -25,15 +25,18 @@ pub(super) async fn slot(rpc: &Rpc, commitment: &str) -> Result<u32, RpcError> {
         .await
 }
 
-/// Behind a load balancer, the node that is asked for the block may be a few slots behind.
 pub(super) async fn head(rpc: &Rpc, commitment: &str) -> Result<Block, RpcError> {
-    let newest = slot(rpc, commitment).await?;
+    block_near(rpc, slot(rpc, commitment).await?).await
+}
+
+/// A slot can be empty, and behind a load balancer the node that is asked can be a few slots behind.
+pub(super) async fn block_near(rpc: &Rpc, newest: u32) -> Result<Block, RpcError> {
     for slot in (0..=newest).rev().take(16) {
         if let Some(block) = block(rpc, slot).await? {
             return Ok(block);
         }
     }
-    Err(lacks(rpc, "its own latest block"))
+    Err(lacks(rpc, &format!("a block near slot {newest}")))
 }
 
 pub(super) async fn block(rpc: &Rpc, slot: u32) -> Result<Option<Block>, RpcError> {

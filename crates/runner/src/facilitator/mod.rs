@@ -9,25 +9,22 @@ mod flaws;
 mod parties;
 mod settle;
 
-use base64::Engine as _;
-use base64::engine::general_purpose::STANDARD;
 use counterfoil_checks::WHOLE_RUN;
 use counterfoil_checks::facilitator::{Endpoint, Flaw, Listing, listing, may_be_outage, probe};
+use counterfoil_checks::rail::Rail;
 use counterfoil_record::{ErrorKind, FailureKind, RequestShape};
-use counterfoil_wire::stellar::{DECIMALS, ZERO_ACCOUNT};
-use counterfoil_wire::x402::{FacilitatorRequest, Payment, Requirements};
+
+use counterfoil_wire::x402::{EXACT, FacilitatorRequest, Object, Payment, Requirements, VERSION};
 use futures::future::join_all;
-use serde_json::json;
-use stellar_xdr::TransactionEnvelope;
+use serde_json::{Value, json};
+
 use url::Url;
 
 use crate::halt::{Halt, Step};
+use crate::payer::Payer;
 use crate::session::{Outgoing, Probe, Session};
 use counterfoil_checks::id;
 use parties::{Parties, recorded};
-
-/// 0.01 of a token with the usual decimals.
-const DEFAULT_PRICE: i128 = 10i128.pow(DECIMALS - 2);
 
 /// The official SDK's default `maxTimeoutSeconds`.
 const TIMEOUT_SECONDS: u32 = 300;
@@ -73,14 +70,28 @@ pub(crate) async fn price(session: &Session<'_>) -> Step<Option<(i128, String)>>
             session.config.network
         ))
     })?;
-    let asset = terms(session, &listing, ZERO_ACCOUNT).asset;
-    Ok(Some((own_price(session), asset)))
+    let asset = terms(session, &listing)?.asset;
+    Ok(Some((own_price(session)?, asset)))
+}
+
+/// The networks, or patterns, for which the facilitator lists exact.
+pub(crate) async fn networks(session: &Session<'_>) -> Vec<String> {
+    let (first, request) = supported(session);
+    let answer = session.fetch(first, request).await;
+    let body = answer
+        .response()
+        .ok()
+        .and_then(|it| serde_json::from_str(it.body.as_deref()?).ok());
+    let body: Value = body.unwrap_or_default();
+    let kinds = body["kinds"].as_array().into_iter().flatten();
+    (kinds.filter(|it| it["x402Version"] == VERSION && it["scheme"] == EXACT))
+        .filter_map(|it| it["network"].as_str().map(str::to_owned))
+        .collect()
 }
 
 async fn junk(session: &Session<'_>, listing: &Listing) -> Step {
-    let terms = terms(session, listing, ZERO_ACCOUNT);
-    let mut message = message(terms, &TransactionEnvelope::default());
-    message.payment_payload.payload["transaction"] = STANDARD.encode("not a transaction").into();
+    let terms = terms(session, listing)?;
+    let message = message(Payer::of(session).junk(&terms), terms);
     let sends = [Endpoint::Verify, Endpoint::Settle].map(|endpoint| {
         let request = post(session, endpoint, &message);
         session.ask(Probe::new(id::FAC_13, probe::JUNK), request)
@@ -109,9 +120,17 @@ async fn verify_twice(parties: &Parties<'_>) -> Step {
 async fn verify_flawed(parties: &mut Parties<'_>, listing: &Listing) -> Step {
     let session = parties.session;
     let mut wanted = Vec::new();
-    for flaw in Flaw::ALL.iter().filter(|it| session.awaits(it.check())) {
+    let rail = session.rail()?;
+    let applies =
+        |it: &&Flaw| rail.can_have(it.defect(), &parties.terms) && session.awaits(it.check());
+    for flaw in Flaw::ALL.iter().filter(applies) {
         match flaw.names_signer() {
-            true => wanted.extend(listing.signers.iter().map(|signer| (*flaw, Some(signer)))),
+            true => wanted.extend(
+                listing
+                    .signers
+                    .iter()
+                    .map(|signer| (*flaw, Some(signer.as_str()))),
+            ),
             false => wanted.push((*flaw, None)),
         }
     }
@@ -142,28 +161,49 @@ async fn verify_flawed(parties: &mut Parties<'_>, listing: &Listing) -> Step {
     Ok(())
 }
 
-fn own_price(session: &Session<'_>) -> i128 {
-    session.config.price.unwrap_or(DEFAULT_PRICE)
+/// The tester's price, or else 0.01 of a token with the decimals of USDC.
+fn own_price(session: &Session<'_>) -> Step<i128> {
+    Ok(session
+        .config
+        .price
+        .unwrap_or(10i128.pow(session.rail()?.usdc_decimals() - 2)))
 }
 
-/// What a seller behind this facilitator would ask.
-fn terms(session: &Session<'_>, listing: &Listing, pay_to: &str) -> Requirements {
-    let (config, network) = (&session.config, session.network());
-    let asset = config.asset.as_deref().unwrap_or(network.usdc());
+/// What a seller behind this facilitator would ask. The recipient is yet to be named.
+fn terms(session: &Session<'_>, listing: &Listing) -> Step<Requirements> {
+    let (config, rail) = (&session.config, session.rail()?);
     // A valid payment lives for half the window at most, at 5 seconds a ledger.
     let timeout = TIMEOUT_SECONDS.max(config.lifetime.unwrap_or(0).saturating_mul(10));
-    let mut terms = Requirements::exact(network, asset, pay_to, own_price(session), timeout);
+    let mut extra = match rail {
+        Rail::Stellar(_) => json!({"areFeesSponsored": true}),
+        Rail::Evm(_) if config.permit2 => json!({"assetTransferMethod": "permit2"}),
+        // USDC's. Before it pays, the run asks the token for its own.
+        Rail::Evm(_) => json!({"name": "USDC", "version": "2"}),
+        Rail::Solana(_) => json!({}),
+    };
     for (key, value) in listing.extra.as_object().into_iter().flatten() {
-        terms.rest["extra"][key] = value.clone();
+        extra[key] = value.clone();
     }
-    terms
+    Ok(Requirements {
+        scheme: EXACT.to_owned(),
+        network: rail.caip2().to_owned(),
+        amount: own_price(session)?.to_string(),
+        asset: config.asset.clone().unwrap_or_else(|| rail.usdc()),
+        pay_to: Payer::of(session).nobody().to_owned(),
+        max_timeout_seconds: timeout.into(),
+        rest: Object::from_iter([("extra".to_owned(), extra)]),
+    })
 }
 
 /// A payment that accepts these terms, as their seller would forward it.
-fn message(terms: Requirements, envelope: &TransactionEnvelope) -> FacilitatorRequest {
+fn message(payload: Object, terms: Requirements) -> FacilitatorRequest {
+    let resource = Some(json!({"url": "https://counterfoil.invalid/probe"}));
     let payment = Payment {
-        resource: Some(json!({"url": "https://counterfoil.invalid/probe"})),
-        ..Payment::new(terms.clone(), envelope)
+        x402_version: VERSION,
+        resource,
+        accepted: terms.clone(),
+        payload,
+        extensions: None,
     };
     FacilitatorRequest::new(payment, terms)
 }

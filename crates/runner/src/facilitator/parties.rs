@@ -1,16 +1,16 @@
 //! The tester as both parties to a sale: its accounts, its terms and its valid payments.
 
+use counterfoil_checks::charge::Flow;
 use counterfoil_checks::facilitator::{Endpoint, Listing, may_be_outage, probe};
+use counterfoil_checks::rail::{Defect, Transfer};
 use counterfoil_record::Exchange;
-use counterfoil_wire::authorization::{Transfer, sponsored_transaction};
-use counterfoil_wire::stellar::{Keypair, parse_address};
 use counterfoil_wire::x402::{FacilitatorRequest, Requirements};
-use stellar_xdr::{Transaction, TransactionEnvelope};
 
 use super::{message, own_price, post, terms};
 use crate::halt::{Halt, Step};
+use crate::payer::{self, Order, Payer};
 use crate::session::{Answer, Draft, Probe, Session, Signed};
-use crate::x402::envelope_under;
+use crate::x402::max_time;
 use counterfoil_checks::id;
 
 /// A correct facilitator settles two payments, and a third price must be left to verify against.
@@ -23,11 +23,9 @@ const PAYEE: &str = "payee";
 
 pub(super) struct Parties<'a> {
     pub(super) session: &'a Session<'a>,
-    pub(super) buyer: &'a Keypair,
-    /// The `payTo` of the terms.
-    pub(super) payee: Keypair,
+
     /// Can receive the asset and holds none. It is missing unless a check needs it.
-    pub(super) bystander: Step<Keypair>,
+    pub(super) bystander: Step<String>,
     pub(super) terms: Requirements,
     /// The transfer that meets the terms.
     pub(super) transfer: Transfer,
@@ -54,45 +52,50 @@ impl<'a> Parties<'a> {
         opening: Answer,
         listing: &Listing,
     ) -> Step<Self> {
-        let buyer = session.payer()?;
-        let mut terms = terms(session, listing, "");
-        let token = parse_address(&terms.asset).map_err(Halt::configuration)?;
-        let price = own_price(session);
-        session.admit(&token, price).await?;
-        session.require_funds(&token, 0).await?;
-        let address = buyer.derive(PAYEE).sc_address();
-        let is_new = session.balance(&token, &address).await?.is_err();
+        let (payer, price, mut terms) = (
+            Payer::of(session),
+            own_price(session)?,
+            terms(session, listing)?,
+        );
+        let (buyer, asset) = (payer.address(session)?, terms.asset.clone());
+        payer.admit(session, &asset, price).await?;
+        payer.require_funds(session, &asset, 0).await?;
+        if matches!(payer, Payer::Evm) && !session.config.permit2 {
+            let domain = payer::evm::domain(session, &asset).await?;
+            let (name, version) = domain.ok_or_else(|| Halt::configuration("the token does not give the name and version that EIP-3009 needs; add --permit2"))?;
+            (terms.rest["extra"]["name"], terms.rest["extra"]["version"]) =
+                (name.into(), version.into());
+        }
+        let is_new = payer.lacks_helper(session, PAYEE, &asset).await?;
         // Preparing a helper takes back what earlier runs paid it, so funds are counted after.
-        let payee = session.prepare_helper(PAYEE, &token, 0).await?;
+        terms.pay_to = payer.helper(session, PAYEE, &terms, 0).await?;
         let mut bystander = Err(Halt::Answered);
         if [id::FAC_06, id::FAC_10, id::FAC_11]
             .iter()
             .any(|it| session.plans(*it))
         {
-            bystander = session.prepare_helper("bystander", &token, 0).await;
+            bystander = payer.helper(session, "bystander", &terms, 0).await;
         }
-        session
-            .require_funds(&token, price.saturating_mul(PRICES_HELD))
+        payer
+            .require_funds(session, &asset, price.saturating_mul(PRICES_HELD))
             .await?;
+        payer.enrol(session, &terms).await?;
         session.open_range().await?;
         if is_new && !session.is_instant() {
             // A facilitator whose RPC lags would not find the new accounts, and refuse for that.
             let ready = session.latest_ledger().await? + LAG_LEDGERS;
             session.wait_for_ledger(ready).await?;
         }
-        terms.pay_to = payee.address();
         Ok(Self {
             session,
-            buyer,
             bystander,
             transfer: Transfer {
-                token,
-                from: buyer.sc_address(),
-                to: payee.sc_address(),
+                asset,
+                from: buyer,
+                to: terms.pay_to.clone(),
                 amount: price,
             },
             lifetime: session.lifetime(terms.window_ledgers()),
-            payee,
             terms,
             opening,
             witness: None,
@@ -110,29 +113,35 @@ impl<'a> Parties<'a> {
 
     /// A transfer that the chain would take, offered against the terms whether or not it meets them.
     pub(super) async fn sound(&self, probe: Probe, transfer: &Transfer) -> Step<Prepared> {
-        let draft = self.draft(probe, transfer.amount).await?;
-        let entry = draft.sign(self.buyer, transfer.invocation(), self.lifetime);
-        let transaction = sponsored_transaction(transfer.to_call(), vec![entry]);
-        let priced = self.session.priced(transaction).await?;
-        Ok(self.wrap(probe, draft, &self.envelope(priced)))
+        self.pay(probe, transfer, None).await
     }
 
-    pub(super) fn envelope(&self, transaction: Transaction) -> TransactionEnvelope {
-        envelope_under(&self.terms, transaction)
-    }
-
-    /// Records an envelope as a payment, and puts it in a body with the terms.
-    pub(super) fn wrap(
+    /// A transfer with a defect that its rail's payer knows how to give it.
+    pub(super) async fn pay(
         &self,
         probe: Probe,
-        draft: Draft,
-        envelope: &TransactionEnvelope,
-    ) -> Prepared {
-        Prepared {
+        transfer: &Transfer,
+        defect: Option<Defect>,
+    ) -> Step<Prepared> {
+        let order = Order {
             probe,
-            payment: self.session.commit(draft, envelope),
-            message: message(self.terms.clone(), envelope),
-        }
+            challenge: self.opening.clone(),
+            transfer: transfer.clone(),
+            defect,
+            at_risk: None,
+            lifetime: self.lifetime,
+            window: self.terms.window_ledgers(),
+            max_time: Some(max_time(&self.terms)),
+            flow: Flow::Sponsored,
+            terms: Some(self.terms.clone()),
+            sponsor: None,
+        };
+        let made = Payer::of(self.session).prepare(self.session, order).await?;
+        Ok(Prepared {
+            probe,
+            payment: made.payment,
+            message: message(made.payload, self.terms.clone()),
+        })
     }
 
     /// Sends a payment that must not settle. Only `/verify` can be asked again for a lost answer.

@@ -3,7 +3,7 @@
 //! They go one at a time, since a facilitator with one account settles one payment a ledger.
 
 use counterfoil_checks::facilitator::{Endpoint, probe, refused_to_settle};
-use counterfoil_wire::authorization::Transfer;
+use counterfoil_checks::rail::Transfer;
 
 use super::parties::{Parties, Prepared, recorded};
 use super::post;
@@ -83,7 +83,7 @@ async fn unverified(parties: &mut Parties<'_>, tries: usize) -> Step {
     insist(parties, &repriced, tries).await?;
 
     let astray = Transfer {
-        to: parties.bystander.clone()?.sc_address(),
+        to: parties.bystander.clone()?,
         ..parties.transfer.clone()
     };
     let astray = parties

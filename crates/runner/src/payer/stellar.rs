@@ -8,6 +8,7 @@
 use chrono::{TimeDelta, Utc};
 use counterfoil_checks::charge::Flow;
 use counterfoil_checks::rail::{self, Defect};
+use counterfoil_checks::x402::{Offer, Simulation};
 use counterfoil_wire::authorization::{
     BASE_FEE, Transfer, address_credentials_mut, envelope, invoke_transaction, sign_entry,
     sign_envelope, sponsored_transaction, valid_until,
@@ -18,6 +19,7 @@ use stellar_xdr::{
     AccountEntry, BumpSequenceOp, Operation, OperationBody, ScAddress, ScVal, SequenceNumber,
     SorobanAuthorizationEntry, SorobanCredentials, Transaction,
 };
+use stellar_xdr::{ContractDataDurability, LedgerKey, LedgerKeyContractData};
 
 use super::tamper::{EXPIRED_BY, flip_entry_signature, flip_envelope_signature};
 use super::{Order, Prepared};
@@ -116,6 +118,41 @@ pub(super) async fn other_asset(
     let possible = session.config.cap.allows_payment(other.amount)
         && session.query(call(&other)?.to_call()).await?.is_ok();
     Ok(possible.then_some(other.asset))
+}
+
+pub(super) async fn simulate(session: &Session<'_>, offer: &Offer) -> Step<Simulation> {
+    let (token, pay_to) = (address(&offer.token)?, address(&offer.pay_to)?);
+    // The rest of an error is an event log.
+    let fails = |error: String| Simulation::Fails(error.chars().take(200).collect());
+    if let Err(failure) = session.balance(&token, &pay_to).await? {
+        let instance = LedgerKey::ContractData(LedgerKeyContractData {
+            contract: token,
+            key: ScVal::LedgerKeyContractInstance,
+            durability: ContractDataDurability::Persistent,
+        });
+        let found = session.rpc()?.ledger_entries(&[instance]).await?;
+        return Ok(if found.entries.is_empty() {
+            Simulation::NoToken
+        } else {
+            fails(failure.error)
+        });
+    }
+    let Ok(payer) = session.payer() else {
+        return Ok(Simulation::Receivable);
+    };
+    // Paying oneself shows up whatever is wrong on the payer's side.
+    session.require_funds(&token, offer.price).await?;
+    let transfer = call(&offer.owed_by(&payer.address()))?;
+    let to_self = Transfer {
+        to: payer.sc_address(),
+        ..transfer.clone()
+    };
+    (session.query(to_self.to_call()).await?)
+        .map_err(|failure| super::cannot_spend(&payer.address(), failure))?;
+    Ok(session
+        .query(transfer.to_call())
+        .await?
+        .map_or_else(|it| fails(it.error), |_| Simulation::Succeeds))
 }
 
 /// The defects that lie in an order's own fields.
@@ -223,7 +260,7 @@ fn bid(transaction: &mut Transaction, source: &AccountEntry) -> Step {
     }
 }
 
-fn call(transfer: &rail::Transfer) -> Step<Transfer> {
+pub(crate) fn call(transfer: &rail::Transfer) -> Step<Transfer> {
     Ok(Transfer {
         token: address(&transfer.asset)?,
         from: address(&transfer.from)?,
@@ -232,6 +269,6 @@ fn call(transfer: &rail::Transfer) -> Step<Transfer> {
     })
 }
 
-fn address(text: &str) -> Step<ScAddress> {
+pub(super) fn address(text: &str) -> Step<ScAddress> {
     parse_address(text).map_err(Halt::configuration)
 }

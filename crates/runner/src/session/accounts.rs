@@ -45,9 +45,12 @@ impl Session<'_> {
             }
             other => other,
         })?;
-        let hashes: Vec<_> = setup.iter().map(|it| it.applied.hash).collect();
+        let hashes: Vec<_> = setup
+            .iter()
+            .map(|it| hex::encode(it.applied.hash))
+            .collect();
         let mut state = self.state();
-        state.recorder.account(&key, role, &hashes);
+        state.recorder.account(key.address(), role, hashes);
         state.helpers.push(key.clone());
         Ok(key)
     }

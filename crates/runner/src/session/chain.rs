@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use chrono::{DateTime, TimeDelta, Utc};
+use counterfoil_checks::rail::Rail;
 use counterfoil_checks::{Concern, Watchlist, settlement};
 use counterfoil_ledger::Ledger;
-use counterfoil_network::{Rpc, SandboxInfo, TESTNET_RPC_URL};
-use counterfoil_record::LedgerRange;
+use counterfoil_network::{History, Rpc, SandboxInfo, TESTNET_RPC_URL};
+use counterfoil_record::{LedgerRange, Suite};
 use counterfoil_wire::stellar::Network;
 use futures::TryStreamExt as _;
 use serde_json::{Value, json};
@@ -19,11 +20,14 @@ const PUBLIC_LEDGER_TIME: Duration = Duration::from_secs(5);
 
 /// An RPC whose latest ledger is older than this has stalled or lags. A payment
 /// timed by it would look expired to the target.
-const STALE: Duration = Duration::from_secs(45);
+pub(super) const STALE: Duration = Duration::from_secs(45);
 
 pub(super) struct Chain {
-    rpc: Rpc,
-    sandbox: Option<SandboxInfo>,
+    pub(super) rpc: Rpc,
+    /// The same server, on a rail whose blocks are searched and not read.
+    pub(super) history: Option<History>,
+    /// The time between ledgers. It is zero where they close on demand.
+    pub(super) ledger_time: Duration,
 }
 
 impl Session<'_> {
@@ -41,7 +45,10 @@ impl Session<'_> {
     }
 
     pub(crate) async fn latest_ledger(&self) -> Step<u32> {
-        Ok(self.rpc()?.health().await?.latest_ledger)
+        match self.history() {
+            Some(history) => Ok(history.height().await?),
+            None => Ok(self.rpc()?.health().await?.latest_ledger),
+        }
     }
 
     /// The highest ledger that the run has heard of. Behind a load balancer, the RPC's latest
@@ -83,17 +90,8 @@ impl Session<'_> {
     pub(crate) async fn open_range(&self) -> Step {
         self.refuse_real_money()?;
         self.hold().await?;
-        let latest = self.latest_ledger().await?;
-        let first = self
-            .rpc()?
-            .ledgers(latest..=latest, self.network())
-            .try_next()
-            .await?;
-        let first = first
-            .ok_or_else(|| Halt::harness("the tester's RPC does not have its own latest ledger"))?;
-        let age = (Utc::now() - closed_at(&first))
-            .to_std()
-            .unwrap_or_default();
+        let (first, hash, closed_at) = self.head().await?;
+        let age = (Utc::now() - closed_at).to_std().unwrap_or_default();
         if !self.is_instant() && age > STALE + self.ledger_time() {
             return Err(Halt::harness(format!(
                 "the tester's RPC is stalled or lags: by this machine's clock its latest ledger is {} s old",
@@ -102,19 +100,47 @@ impl Session<'_> {
         }
         let mut state = self.state();
         state.empty_range = Some(LedgerRange {
-            first: first.sequence,
-            first_hash: hex::encode(first.hash),
-            last: first.sequence,
-            last_hash: hex::encode(first.hash),
-            last_closed_at: closed_at(&first),
+            first,
+            first_hash: hash.clone(),
+            last: first,
+            last_hash: hash,
+            last_closed_at: closed_at,
         });
         *state.recorder.chain().0 = state.empty_range.clone();
         state.watchlist = Watchlist::new(state.recorder.record());
         Ok(())
     }
 
+    /// The latest ledger's number, hash and time.
+    async fn head(&self) -> Step<(u32, String, DateTime<Utc>)> {
+        if let Some(history) = self.history() {
+            let block = history.latest().await?;
+            return Ok((
+                block.height,
+                block.hash,
+                DateTime::from_timestamp_secs(block.time).unwrap_or_default(),
+            ));
+        }
+        let latest = self.latest_ledger().await?;
+        let ledger = self
+            .rpc()?
+            .ledgers(latest..=latest, self.network())
+            .try_next()
+            .await?;
+        let ledger = ledger
+            .ok_or_else(|| Halt::harness("the tester's RPC does not have its own latest ledger"))?;
+        Ok((
+            ledger.sequence,
+            hex::encode(ledger.hash),
+            closed_at(&ledger),
+        ))
+    }
+
     /// Extends the range to the latest ledger, recording what concerns the run. Returns that ledger.
     pub(crate) async fn follow(&self) -> Step<u32> {
+        if let Some(history) = self.history() {
+            return self.search(history).await;
+        }
         let latest = self.latest_ledger().await?;
         loop {
             let read =
@@ -164,26 +190,28 @@ impl Session<'_> {
 
     /// Waits a fraction of a ledger.
     pub(crate) async fn pause(&self) {
+        // A search costs several requests, and public RPCs allow a few a second.
+        if self.history().is_some() && !self.is_instant() {
+            return sleep(Duration::from_secs(1)).await;
+        }
         sleep(
             (self.ledger_time() / 10).clamp(Duration::from_millis(25), Duration::from_millis(500)),
         )
         .await;
     }
 
-    pub(super) fn ledger_time(&self) -> Duration {
-        match self.chain.get().and_then(|chain| chain.sandbox.as_ref()) {
-            Some(sandbox) if sandbox.instant => Duration::ZERO,
-            Some(SandboxInfo {
-                ledger_ms: Some(ms),
-                ..
-            }) => Duration::from_millis(*ms),
-            _ => PUBLIC_LEDGER_TIME,
-        }
+    pub(crate) fn ledger_time(&self) -> Duration {
+        self.chain
+            .get()
+            .map_or(PUBLIC_LEDGER_TIME, |it| it.ledger_time)
     }
 
     pub(super) async fn connect(&self) -> Step {
         if self.config.options.chainless {
             return Ok(());
+        }
+        if let Some(rail) = self.config.rail().filter(|it| !it.has_seals()) {
+            return self.connect_to_search(rail).await;
         }
         let url = match (&self.config.rpc_url, self.config.network.parse()) {
             (Some(url), Ok(_)) => url.as_str(),
@@ -201,23 +229,44 @@ impl Session<'_> {
         self.state().recorder.set_sandbox(sandbox.is_some());
         // Only now, so that a mistyped URL is reported at once.
         let rpc = rpc.riding_out(self.config.timeout * 2);
-        self.chain.get_or_init(|| Chain { rpc, sandbox });
+        let ledger_time = match sandbox {
+            Some(SandboxInfo { instant: true, .. }) => Duration::ZERO,
+            Some(SandboxInfo {
+                ledger_ms: Some(ms),
+                ..
+            }) => Duration::from_millis(ms),
+            _ => PUBLIC_LEDGER_TIME,
+        };
+        self.chain.get_or_init(|| Chain {
+            rpc,
+            history: None,
+            ledger_time,
+        });
         Ok(())
     }
 
-    pub(super) fn refuse_real_money(&self) -> Step {
-        match self.config.network.parse() {
-            Ok(Network::Testnet) => Ok(()),
-            _ => Err(Halt::configuration(format!(
-                "paying on {} is refused: Counterfoil pays on stellar:testnet and its sandbox only, never on pubnet; use --read-only",
-                self.config.network
-            ))),
+    pub(crate) fn refuse_real_money(&self) -> Step {
+        match self.config.rail().is_some_and(Rail::is_test) {
+            true => Ok(()),
+            false => Err(self.real_money()),
         }
+    }
+
+    pub(super) fn real_money(&self) -> Halt {
+        let allowed = match self.config.suite {
+            Suite::X402 | Suite::Facilitator => Rail::TEST_NETWORKS.map(Rail::caip2).join(", "),
+            _ => Network::Testnet.to_string(),
+        };
+        Halt::configuration(format!(
+            "paying on {} is refused: Counterfoil pays on {allowed} and its sandbox only, never on pubnet or another mainnet; use --read-only",
+            self.config.network
+        ))
     }
 
     /// Keeps other runs from advancing an instant sandbox past this run's payments.
     pub(super) async fn hold(&self) -> Step {
-        if self.is_instant() {
+        // A local EVM chain is never advanced: its payments are cancelled instead.
+        if self.is_instant() && !self.rail()?.expires_by_time() {
             self.state().holding = true;
             let _: Value = self.rpc()?.call("sandbox_hold", self.hold_name()).await?;
         }

@@ -331,7 +331,7 @@ impl Session<'_> {
         };
         let answered_at = now();
         let answered_ledger = match payment {
-            Some(_) => self.ledger_at(answered_at).await.ok(),
+            Some(_) => self.note_answer(probe, index, answered_at).await.ok(),
             None => None,
         };
 

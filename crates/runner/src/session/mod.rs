@@ -14,6 +14,7 @@ mod pace;
 mod payments;
 mod recorder;
 mod resolution;
+mod search;
 mod transport;
 
 use std::collections::BTreeMap;
@@ -21,6 +22,7 @@ use std::io;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use chrono::{DateTime, SubsecRound, Utc};
+use counterfoil_checks::rail::Rail;
 use counterfoil_checks::{
     WHOLE_RUN, Watchlist, awaits_probe, judge, plan, plan_with_needs, worst_case_prices,
 };
@@ -96,8 +98,8 @@ impl<'a> Session<'a> {
     ) -> Result<Self, InvalidConfig> {
         let target = config.settle()?;
         let mut recorder = Recorder::new(&config, &target);
-        if let (Some(key), false) = (&config.keys.payer, config.options.read_only) {
-            recorder.account(key, "payer", &[]);
+        if let (Some(payer), false) = (config.payer_address(), config.options.read_only) {
+            recorder.account(payer, "payer", Vec::new());
         }
         let state = State {
             recorder,
@@ -193,10 +195,24 @@ impl<'a> Session<'a> {
         self.config.network.parse().unwrap_or(Network::Pubnet)
     }
 
+    /// The run's rail, or why nothing can be paid on its network.
+    pub(crate) fn rail(&self) -> Step<Rail> {
+        self.config.rail().ok_or_else(|| self.real_money())
+    }
+
+    /// Lists a helper account. Call this before [`Self::open_range`].
+    pub(crate) fn add_account(&self, address: String, role: &'static str, setup: Vec<String>) {
+        self.state().recorder.account(address, role, setup);
+    }
+
     /// Checks the whole plan at this price against the spend cap, before anything is signed.
     pub(crate) async fn admit(&self, token: &ScAddress, price: i128) -> Step {
         self.refuse_real_money()?;
-        let decimals = self.decimals(token).await?;
+        self.admit_at(price, self.decimals(token).await?)
+    }
+
+    /// The same for a token whose decimals are known.
+    pub(crate) fn admit_at(&self, price: i128, decimals: u32) -> Step {
         self.state().decimals = decimals;
         let payments = self.with_record(worst_case_prices);
         self.config
@@ -207,7 +223,12 @@ impl<'a> Session<'a> {
     pub(crate) fn forecast(&self, price: Step<Option<(i128, String)>>) -> Forecast {
         let worst_case_prices = self.with_record(worst_case_prices);
         let admitted = price.clone().and_then(|price| match price {
-            Some((price, _)) => self.config.cap.admit(price, worst_case_prices),
+            Some((price, _)) => {
+                let decimals = self.config.rail().map_or(DECIMALS, Rail::usdc_decimals);
+                self.config
+                    .cap
+                    .admit(in_cap_units(price, decimals), worst_case_prices)
+            }
             None => Ok(()),
         });
         Forecast {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use counterfoil_checks::{Watchlist, nonce};
+use counterfoil_checks::{Watchlist, binding};
 use counterfoil_record::Instrument;
 use counterfoil_wire::authorization::{BASE_FEE, envelope, nonce_key, sign_entry, with_resources};
 use counterfoil_wire::stellar::{Keypair, Network, encode_xdr};
@@ -30,6 +30,8 @@ pub(crate) struct Draft {
     network: Network,
     /// The nonce of its first authorization entry. Later ones count up from it.
     pub(crate) nonce: i64,
+    /// The whole hash, of which that is the start.
+    pub(crate) binding: [u8; 32],
     /// The latest ledger.
     pub(crate) ledger: u32,
 }
@@ -73,7 +75,9 @@ impl Session<'_> {
     /// The lifetime to fall back on for a target that is too slow for the first.
     pub(crate) fn longer_lifetime(&self, window: u32, first: u32) -> Option<u32> {
         let longer = half(window).min(MAX_LIFETIME);
-        (longer > first && self.config.lifetime.is_none()).then(|| self.use_lifetime(longer))
+        // Only Stellar counts a payment's life in ledgers of the payer's choosing.
+        (longer > first && self.config.lifetime.is_none() && self.history().is_none())
+            .then(|| self.use_lifetime(longer))
     }
 
     /// Whether one payment of this many base units is within the cap.
@@ -103,7 +107,7 @@ impl Session<'_> {
         let state = &mut *self.state();
         let attempt = state.attempts.entry(probe.check).or_default();
         *attempt += 1;
-        let nonce = nonce(
+        let binding = binding(
             state.recorder.record(),
             &probe.check,
             probe.label,
@@ -119,7 +123,8 @@ impl Session<'_> {
             attempt: *attempt,
             challenge: challenge.id.clone(),
             network: self.network(),
-            nonce,
+            nonce: i64::from_be_bytes(binding.as_chunks().0[0]),
+            binding,
             ledger,
         })
     }
@@ -170,6 +175,9 @@ impl Session<'_> {
         let state = &mut *self.state();
         let signed = state.recorder.payment(draft, instrument);
         state.unsaved_payment = true;
+        if self.history().is_some() {
+            return signed;
+        }
         let watchlist = Watchlist::new(state.recorder.record());
         if !watchlist.continues(&state.watchlist) {
             let (range, settlements) = state.recorder.chain();

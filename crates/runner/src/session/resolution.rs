@@ -61,27 +61,34 @@ impl Session<'_> {
         }
     }
 
+    /// When the target has had its time to settle these payments in the background.
+    pub(super) fn grace_ends(&self, open: &[Payment]) -> tokio::time::Instant {
+        let state = self.state();
+        let all_refused = open
+            .iter()
+            .all(|it| was_refused(state.recorder.record(), it));
+        state.last_answer + if all_refused { GRACE_IF_REFUSED } else { GRACE }
+    }
+
+    /// Those of the chosen payments that could still be spent.
+    pub(super) fn open(&self, chosen: impl Fn(&Payment) -> bool) -> Vec<Payment> {
+        self.with_record(|record| {
+            (open_payments(record).into_iter().filter(|it| chosen(it)))
+                .cloned()
+                .collect()
+        })
+    }
+
     async fn wait_out(&self, chosen: impl Fn(&Payment) -> bool) -> Step {
+        if let Some(history) = self.history() {
+            return self.outwait(history, chosen).await;
+        }
         let mut retired = Vec::new();
         loop {
             let latest = self.follow().await?;
-            let (open, deadline, grace_ends) = {
-                let state = self.state();
-                let mut open = open_payments(state.recorder.record());
-                open.retain(|it| chosen(it));
-                let due = |it: &&Payment| it.signed_ledger + state.lifetime;
-                let all_refused = open
-                    .iter()
-                    .all(|it| was_refused(state.recorder.record(), it));
-                let grace = if all_refused { GRACE_IF_REFUSED } else { GRACE };
-                let deadline = open.iter().map(due).max();
-                (
-                    open.into_iter().cloned().collect::<Vec<_>>(),
-                    deadline,
-                    state.last_answer + grace,
-                )
-            };
-            let Some(deadline) = deadline else {
+            let open = self.open(&chosen);
+            let lifetime = self.state().lifetime;
+            let Some(deadline) = open.iter().map(|it| it.signed_ledger + lifetime).max() else {
                 return Ok(());
             };
             if latest >= deadline {
@@ -100,7 +107,7 @@ impl Session<'_> {
                     outcome?;
                 }
                 retired.push(payment.id.clone());
-            } else if self.is_instant() && tokio::time::Instant::now() < grace_ends {
+            } else if self.is_instant() && tokio::time::Instant::now() < self.grace_ends(&open) {
                 self.pause().await;
             } else {
                 self.stage(&format!(

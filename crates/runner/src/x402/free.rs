@@ -2,16 +2,16 @@
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
-use counterfoil_checks::x402::{Offer, Simulation, probe};
-use counterfoil_wire::authorization::Transfer;
+use counterfoil_checks::x402::{Offer, probe};
+
 use counterfoil_wire::x402::{PAYMENT_SIGNATURE, VERSION, encode_header};
 
 use serde_json::json;
-use stellar_xdr::{ContractDataDurability, LedgerKey, LedgerKeyContractData, ScVal};
 
 use super::extensions;
 use crate::gate;
 use crate::halt::{Halt, Step};
+use crate::payer::Payer;
 use crate::session::{Answer, Outgoing, Probe, Session};
 use counterfoil_checks::id;
 
@@ -36,44 +36,9 @@ pub(super) async fn probe(session: &Session<'_>, opening: &Answer, offer: Option
 }
 
 async fn simulate(session: &Session<'_>, offer: Option<&Offer>) -> Step {
-    let offer = offer.ok_or(Halt::Answered)?;
-    let instance = LedgerKey::ContractData(LedgerKeyContractData {
-        contract: offer.token.clone(),
-        key: ScVal::LedgerKeyContractInstance,
-        durability: ContractDataDurability::Persistent,
-    });
-    let simulation = if let Err(failure) = session.balance(&offer.token, &offer.pay_to).await? {
-        let found = session.rpc()?.ledger_entries(&[instance]).await?;
-        match found.entries.is_empty() {
-            true => Simulation::NoToken,
-            false => Simulation::Fails(failure.error),
-        }
-    } else if let Ok(payer) = session.payer() {
-        // Paying oneself shows up whatever is wrong on the payer's side.
-        session.require_funds(&offer.token, offer.price).await?;
-        let transfer = offer.transfer_from(payer.sc_address());
-        let to_self = Transfer {
-            to: payer.sc_address(),
-            ..transfer.clone()
-        };
-        session.query(to_self.to_call()).await?.map_err(|failure| {
-            Halt::setup(format!(
-                "the payer {} cannot spend the asset: {failure}",
-                payer.address()
-            ))
-        })?;
-        match session.query(transfer.to_call()).await? {
-            Ok(_) => Simulation::Succeeds,
-            Err(failure) => Simulation::Fails(failure.error),
-        }
-    } else {
-        Simulation::Receivable
-    };
-    let simulation = match simulation {
-        // The rest is an event log.
-        Simulation::Fails(error) => Simulation::Fails(error.chars().take(200).collect()),
-        other => other,
-    };
+    let simulation = Payer::of(session)
+        .simulate(session, offer.ok_or(Halt::Answered)?)
+        .await?;
     session.record_reading(Probe::new(id::X402_22, probe::SIMULATION), &simulation);
     Ok(())
 }
@@ -84,7 +49,7 @@ async fn malformed(session: &Session<'_>, request: &Outgoing, offer: Option<&Off
             "x402Version": VERSION,
             "resource": offer.challenge.resource,
             "accepted": offer.terms,
-            "payload": {"transaction": STANDARD.encode("not a transaction")},
+            "payload": Payer::of(session).junk(&offer.terms),
         }))
     });
     let headers = [

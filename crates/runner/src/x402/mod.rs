@@ -13,14 +13,15 @@ mod protocol;
 mod refusals;
 mod repeats;
 
-use counterfoil_checks::x402::{Offer, probe};
+use counterfoil_checks::x402::{Offer, options_of, probe};
 use counterfoil_checks::{WHOLE_RUN, id};
 
 use self::protocol::X402;
-pub(crate) use self::protocol::envelope_under;
+pub(crate) use self::protocol::{envelope_under, max_time};
 use crate::buyer::{Buyer, Helpers, Quote};
 use crate::gate;
 use crate::halt::Step;
+use crate::payer::Payer;
 use crate::session::{Probe, Session};
 
 pub(crate) async fn probe(session: &Session<'_>) {
@@ -78,6 +79,16 @@ pub(crate) async fn price(session: &Session<'_>) -> Step<Option<(i128, String)>>
     Ok(Some((offer.price, offer.terms.asset)))
 }
 
+/// The networks on which the seller offers an exact payment.
+pub(crate) async fn networks(session: &Session<'_>) -> Vec<String> {
+    let answer = session.fetch(unpaid(), session.request()).await;
+    let options = answer
+        .response()
+        .map(|it| options_of(&it.headers))
+        .unwrap_or_default();
+    options.into_iter().map(|it| it.network).collect()
+}
+
 fn unpaid() -> Probe {
     Probe::new(id::X402_01, probe::UNPAID)
 }
@@ -91,25 +102,22 @@ async fn prepare(session: &Session<'_>, offer: &Offer) -> Step<Helpers> {
     session
         .config
         .admit_terms(&offer.terms.asset, &offer.terms.pay_to)?;
-    session.admit(&offer.token, offer.price).await?;
-    session.require_funds(&offer.token, offer.price).await?;
-    let helper = async |role, balance| {
-        Step::Ok(
-            session
-                .prepare_helper(role, &offer.token, balance)
-                .await?
-                .address(),
-        )
-    };
+    let payer = Payer::of(session);
+    payer.admit(session, &offer.token, offer.price).await?;
+    payer
+        .require_funds(session, &offer.token, offer.price)
+        .await?;
+    payer.enrol(session, &offer.terms).await?;
+    let helper = |role, balance| payer.helper(session, role, &offer.terms, balance);
     let mut helpers = Helpers::default();
     if session.plans(id::X402_30) || session.plans(id::X402_31) {
         helpers.bystander = helper("bystander", 0).await;
     }
-    if session.plans(id::X402_32) && offer.terms.asset != session.network().xlm() {
+    if session.plans(id::X402_32) && !payer.is_native(session, &offer.token) {
         // It must not take the payer's last price, which the first purchase needs.
         let held = short_of_two(offer.price);
-        helpers.poor = match session
-            .require_funds(&offer.token, held.saturating_add(offer.price))
+        helpers.poor = match payer
+            .require_funds(session, &offer.token, held.saturating_add(offer.price))
             .await
         {
             Ok(()) => helper("one-price", held).await,

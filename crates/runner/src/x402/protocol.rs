@@ -29,13 +29,13 @@ impl Protocol for X402 {
     type Offer = Offer;
 
     fn offer(session: &Session<'_>, response: &Response) -> Step<Offer> {
-        Offer::read(&response.headers, session.network()).map_err(Halt::configuration)
+        Offer::read(&response.headers, session.rail()?).map_err(Halt::configuration)
     }
 
     fn terms(offer: &Offer) -> Asked {
         Asked {
-            asset: offer.token.to_string(),
-            pay_to: offer.pay_to.to_string(),
+            asset: offer.token.clone(),
+            pay_to: offer.pay_to.clone(),
             price: offer.price,
             flow: Flow::Sponsored,
             max_time: max_time(&offer.terms),
@@ -124,7 +124,7 @@ pub(crate) fn envelope_under(
     envelope(valid_until(transaction, max_time(terms).timestamp()))
 }
 
-fn max_time(terms: &Requirements) -> DateTime<Utc> {
+pub(crate) fn max_time(terms: &Requirements) -> DateTime<Utc> {
     // The cast saturates, and a timeout beyond 32 bits of seconds is as good as endless.
     let seconds = terms
         .max_timeout_seconds

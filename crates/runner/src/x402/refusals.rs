@@ -1,6 +1,7 @@
 //! Payments that are wrong in one way: X402-07 to -10, -30 and -31.
 
 use counterfoil_checks::id;
+use counterfoil_checks::rail::Defect;
 use counterfoil_checks::x402::{Offer, probe, relays_outage};
 
 use super::protocol::{X402, settlement_failed};
@@ -30,6 +31,10 @@ pub(super) async fn probe(buyer: &Buyer<'_, X402>, purchase: &Purchase<Offer>) {
     let can_halve = purchase.quote.offer.price > 1;
     probes
         .retain(|(check, label, _)| session.awaits(*check) && (can_halve || *label != probe::HALF));
+    let names_token = session
+        .rail()
+        .is_ok_and(|it| it.can_have(Defect::WrongAsset, &purchase.quote.offer.terms));
+    probes.retain(|(_, label, _)| names_token || *label != probe::OTHER_ASSET);
     let mut sends = Vec::new();
     for &(check, label, alter) in &probes {
         sends.push(buyer.tempt(Probe::new(check, label), alter));

@@ -13,7 +13,7 @@ use counterfoil_record::{
     Account, ErrorKind, Exchange, Failure, Instrument, LedgerRange, Obstacle, Payment, Reading,
     Record, Run, Settlement,
 };
-use counterfoil_wire::stellar::{Keypair, random_bytes};
+use counterfoil_wire::stellar::random_bytes;
 use url::Url;
 
 pub(crate) use observation::{Identity, Observation};
@@ -183,11 +183,11 @@ impl Recorder {
     }
 
     /// Lists one of the tester's accounts, and the transactions that set it up.
-    pub(super) fn account(&mut self, key: &Keypair, role: &'static str, setup: &[[u8; 32]]) {
+    pub(super) fn account(&mut self, address: String, role: &'static str, setup: Vec<String>) {
         self.record.run.accounts.push(Account {
-            address: key.address(),
+            address,
             role: role.to_owned(),
-            setup: setup.iter().map(hex::encode).collect(),
+            setup,
         });
     }
 

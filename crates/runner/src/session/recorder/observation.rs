@@ -4,6 +4,7 @@ use counterfoil_checks::Unsent;
 use counterfoil_checks::channel::Found;
 use counterfoil_checks::charge::Overtaken;
 use counterfoil_checks::paywall::HeaderSize;
+use counterfoil_checks::rail::AnsweredAt;
 use counterfoil_checks::x402::{SchemaFaults, Simulation};
 use counterfoil_wire::x402::offer_receipt::Statement;
 use serde::Serialize;
@@ -31,6 +32,7 @@ pub(crate) struct Identity(pub(crate) Option<String>);
 impl Observation for Identity {}
 impl Observation for Overtaken {}
 impl Observation for Unsent {}
+impl Observation for AnsweredAt {}
 impl Observation for HeaderSize {}
 
 impl Observation for Simulation {

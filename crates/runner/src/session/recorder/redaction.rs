@@ -80,6 +80,10 @@ impl Redaction {
         let secrets = [
             keys.payer.as_ref().map(|key| key.expose_secret()),
             keys.commitment.as_ref().map(|key| key.expose_hex()),
+            keys.evm
+                .as_ref()
+                .map(|key| key.expose_secret().split_off("0x".len())),
+            keys.solana.as_ref().map(|key| key.expose_secret()),
             config.expect_body.clone(),
         ];
         secrets

@@ -1,15 +1,13 @@
-//! Builds the payments that `/verify` must call invalid: FAC-04 to -10.
-//!
-//! Each is as close to valid as its flaw allows. Whatever can pass a simulation does, so that
-//! a facilitator has nothing but the flaw to refuse it for.
+//! The flaws that lie in a Stellar transaction's shape or its authorization entries.
 
 use counterfoil_checks::facilitator::{Flaw, probe};
+use counterfoil_checks::rail;
 use counterfoil_wire::authorization::{
     Transfer, address_credentials_mut, contract_call, invocation, invoke_operation, sign_entry,
     sign_envelope, sponsored_transaction, transaction,
 };
-use counterfoil_wire::stellar::{Network, parse_address};
-use counterfoil_wire::x402::FacilitatorRequest;
+use counterfoil_wire::stellar::{Keypair, Network, parse_account, parse_address};
+use counterfoil_wire::x402::Payment;
 use stellar_xdr::{
     AccountId, AlphaNum4, Asset, AssetCode4, BumpSequenceOp, ChangeTrustAsset, ContractExecutable,
     ContractIdPreimage, CreateContractArgs, HostFunction, InvokeContractArgs, MuxedAccount,
@@ -17,65 +15,24 @@ use stellar_xdr::{
     SorobanAuthorizationEntry, SorobanCredentials, Transaction, TransactionEnvelope, VecM,
 };
 
-use super::parties::{Parties, Prepared};
+use crate::facilitator::message;
+use crate::facilitator::parties::{Parties, Prepared};
 use crate::halt::{Halt, Step};
+use crate::payer::stellar::call as transfer_of;
 use crate::payer::tamper::{EXPIRED_BY, flip_entry_signature};
 use crate::session::{Draft, Identity, Probe};
+use crate::x402::envelope_under;
 
-const OTHER_SCHEME: &str = "other";
-
-/// The payment with this flaw, or `None` if the asset cannot have it.
-/// `signer` is one of the facilitator's accounts, for the flaws that name one.
 pub(super) async fn build(
     parties: &Parties<'_>,
+    probe: Probe,
     flaw: Flaw,
-    signer: Option<&AccountId>,
+    signer: Option<&str>,
 ) -> Step<Option<Prepared>> {
-    let probe = Probe::new(flaw.check(), flaw.label());
-    let edited = async |edit: fn(&mut FacilitatorRequest)| {
-        let mut valid = parties.valid(probe).await?;
-        edit(&mut valid.message);
-        Step::Ok(valid)
-    };
-    let paying = async |change: &(dyn Fn(&mut Transfer) + Sync)| {
-        let mut transfer = parties.transfer.clone();
-        change(&mut transfer);
-        parties.sound(probe, &transfer).await
-    };
-    let priced_at = async |price: i128| {
-        let valid = parties.valid(probe).await?;
-        Step::Ok(valid.asking(|terms| terms.amount = price.to_string()))
-    };
-    let (network, price) = (parties.session.network(), parties.transfer.amount);
+    let signer = signer.and_then(|it| parse_account(it).ok());
+    let (signer, transfer) = (signer.as_ref(), transfer_of(&parties.transfer)?);
+    let (network, price) = (parties.session.network(), transfer.amount);
     let prepared = match flaw {
-        Flaw::Version1 => {
-            edited(|it| (it.x402_version, it.payment_payload.x402_version) = (1, 1)).await?
-        }
-        Flaw::AcceptedScheme => {
-            edited(|it| it.payment_payload.accepted.scheme = OTHER_SCHEME.into()).await?
-        }
-        Flaw::RequiredScheme => {
-            edited(|it| it.payment_requirements.scheme = OTHER_SCHEME.into()).await?
-        }
-        Flaw::AcceptedNetwork => {
-            edited(|it| it.payment_payload.accepted.network = Network::Pubnet.to_string()).await?
-        }
-        // The transfer is changed where it can be: changed terms may be refused by a price or asset policy.
-        Flaw::OtherAsset if parties.terms.asset == network.usdc() => {
-            paying(&|it| it.token = xlm(network)).await?
-        }
-        Flaw::OtherAsset => {
-            let valid = parties.valid(probe).await?;
-            valid.asking(|terms| terms.asset = network.usdc().to_owned())
-        }
-        Flaw::OtherRecipient => {
-            let bystander = parties.bystander.clone()?.sc_address();
-            paying(&|it| it.to = bystander.clone()).await?
-        }
-        Flaw::OneShort => paying(&|it| it.amount -= 1).await?,
-        Flaw::OneOver if parties.session.affords(price + 1) => paying(&|it| it.amount += 1).await?,
-        Flaw::OneOver => priced_at(price - 1).await?,
-        Flaw::HighBitsShort => priced_at(price + (1 << 64)).await?,
         Flaw::Burn => {
             let issuer = match classic_asset(parties).await? {
                 Asset::Native => None,
@@ -88,7 +45,11 @@ pub(super) async fn build(
             let Some(issuer) = issuer.map(ScAddress::Account) else {
                 return Ok(None);
             };
-            let burn = paying(&|it| it.to = issuer.clone()).await?;
+            let burn = rail::Transfer {
+                to: issuer.to_string(),
+                ..parties.transfer.clone()
+            };
+            let burn = parties.sound(probe, &burn).await?;
             burn.asking(|terms| terms.pay_to = issuer.to_string())
         }
         Flaw::SignerAsPayer => {
@@ -97,14 +58,18 @@ pub(super) async fn build(
                 token: xlm(network),
                 from: ScAddress::Account(signer.ok_or(Halt::Answered)?.clone()),
                 amount: 1,
-                ..parties.transfer.clone()
+                ..transfer
             };
             let draft = parties.draft(probe, 0).await?;
             let unsigned = sponsored_transaction(theft.to_call(), vec![source_entry(&theft)]);
             let priced = parties.session.priced_alike(unsigned, &draft)?;
-            parties
-                .wrap(probe, draft, &parties.envelope(priced))
-                .asking(|terms| (terms.asset, terms.amount) = (network.xlm().into(), "1".into()))
+            wrap(
+                parties,
+                probe,
+                draft,
+                &envelope_under(&parties.terms, priced),
+            )
+            .asking(|terms| (terms.asset, terms.amount) = (network.xlm().into(), "1".into()))
         }
         _ => {
             let is_inert = matches!(flaw, Flaw::NoEntries | Flaw::Unsigned | Flaw::Expired);
@@ -113,12 +78,32 @@ pub(super) async fn build(
                 .await?;
             let envelope = match flaw {
                 Flaw::ClassicPayment | Flaw::SourceCredentials => self_sent(parties, flaw).await?,
-                _ => parties.envelope(sponsored(parties, flaw, signer, &draft).await?),
+                _ => envelope_under(
+                    &parties.terms,
+                    sponsored(parties, flaw, signer, &draft).await?,
+                ),
             };
-            parties.wrap(probe, draft, &envelope)
+            wrap(parties, probe, draft, &envelope)
         }
     };
     Ok(Some(prepared))
+}
+
+/// Records an envelope as a payment, and puts it in a body with the terms.
+fn wrap(
+    parties: &Parties<'_>,
+    probe: Probe,
+    draft: Draft,
+    envelope: &TransactionEnvelope,
+) -> Prepared {
+    let Payment {
+        payload, accepted, ..
+    } = Payment::new(parties.terms.clone(), envelope);
+    Prepared {
+        probe,
+        payment: parties.session.commit(draft, envelope),
+        message: message(payload, accepted),
+    }
 }
 
 /// A transaction for the facilitator to rebuild, with a flaw in its shape or its entries.
@@ -128,7 +113,11 @@ async fn sponsored(
     signer: Option<&AccountId>,
     draft: &Draft,
 ) -> Step<Transaction> {
-    let (session, transfer, buyer) = (parties.session, &parties.transfer, parties.buyer);
+    let (session, transfer, buyer) = (
+        parties.session,
+        &transfer_of(&parties.transfer)?,
+        parties.session.payer()?,
+    );
     let (network, expiry) = (session.network(), draft.ledger + parties.lifetime);
     let signed = |call: &InvokeContractArgs, expiry, network| {
         sign_entry(
@@ -162,7 +151,7 @@ async fn sponsored(
                 bump_to,
             })));
         }
-        Flaw::OtherHostFunction => function = deployment(parties),
+        Flaw::OtherHostFunction => function = deployment(buyer),
         Flaw::NoEntries => {
             // Under another source, simulation prices a nonce of the longest life, above any fee ceiling.
             source = Some(buyer.muxed_account());
@@ -177,7 +166,7 @@ async fn sponsored(
         Flaw::OtherNetwork => entries[0] = signed(&call, expiry, Network::Pubnet),
         Flaw::SubInvocation => {
             let mut tree = transfer.invocation();
-            tree.sub_invocations = listed(vec![nothing(parties, &transfer.from).invocation()]);
+            tree.sub_invocations = listed(vec![nothing(transfer, &transfer.from).invocation()]);
             entries[0] = draft.sign(buyer, tree, parties.lifetime);
         }
         Flaw::Expired => {
@@ -192,7 +181,7 @@ async fn sponsored(
         Flaw::SignerInEntry => {
             // The transfer never needs this entry, so no simulation checks its signature.
             let address = ScAddress::Account(signer.ok_or(Halt::Answered)?.clone());
-            let (call, nonce) = (nothing(parties, &address), draft.nonce.wrapping_add(1));
+            let (call, nonce) = (nothing(transfer, &address), draft.nonce.wrapping_add(1));
             let mut extra = sign_entry(call.invocation(), buyer, nonce, expiry, network);
             let credentials = address_credentials_mut(&mut extra);
             credentials.expect("it was just signed").address = address;
@@ -202,7 +191,8 @@ async fn sponsored(
             // Every account holds some XLM, so there the payer is one that was never created.
             let pauper = match transfer.token == xlm(network) {
                 true => buyer.derive("never-created"),
-                false => parties.bystander.clone()?,
+                false => session
+                    .key_of(&parse_address(&parties.bystander.clone()?).map_err(Halt::setup)?)?,
             };
             let unfunded = Transfer {
                 from: pauper.sc_address(),
@@ -235,7 +225,11 @@ async fn sponsored(
 /// A payment that the buyer signs whole, as its source: one that the chain would take as it is.
 /// It has no nonce, so the run ends it by using up its sequence number.
 async fn self_sent(parties: &Parties<'_>, flaw: Flaw) -> Step<TransactionEnvelope> {
-    let (session, transfer, buyer) = (parties.session, &parties.transfer, parties.buyer);
+    let (session, transfer, buyer) = (
+        parties.session,
+        &transfer_of(&parties.transfer)?,
+        parties.session.payer()?,
+    );
     let account = session.rpc()?.account(&buyer.address()).await?;
     let account = account.ok_or_else(|| Halt::setup("the payer's account has gone"))?;
     let sent = |operation| {
@@ -250,7 +244,7 @@ async fn self_sent(parties: &Parties<'_>, flaw: Flaw) -> Step<TransactionEnvelop
         // A token with no classic form is stood in for by 1 stroop, which no cap need count.
         let stands_in = asset == Asset::Native && transfer.token != xlm(session.network());
         sent(operation(OperationBody::Payment(PaymentOp {
-            destination: parties.payee.muxed_account(),
+            destination: session.key_of(&transfer.to)?.muxed_account(),
             asset,
             amount: if stands_in { 1 } else { transfer.amount as i64 },
         })))
@@ -260,7 +254,7 @@ async fn self_sent(parties: &Parties<'_>, flaw: Flaw) -> Step<TransactionEnvelop
         session.priced(sent(operation)).await?
     };
     Ok(sign_envelope(
-        parties.envelope(unsigned),
+        envelope_under(&parties.terms, unsigned),
         buyer,
         session.network(),
     ))
@@ -270,7 +264,7 @@ async fn self_sent(parties: &Parties<'_>, flaw: Flaw) -> Step<TransactionEnvelop
 async fn classic_asset(parties: &Parties<'_>) -> Step<Asset> {
     let line = parties
         .session
-        .classic_asset(&parties.transfer.token)
+        .classic_asset(&transfer_of(&parties.transfer)?.token)
         .await?;
     Ok(match line {
         Some(ChangeTrustAsset::CreditAlphanum4(asset)) => Asset::CreditAlphanum4(asset),
@@ -280,10 +274,10 @@ async fn classic_asset(parties: &Parties<'_>) -> Step<Asset> {
 }
 
 /// Deploys the contract of an asset that nobody holds: harmless, and it needs no authorization.
-fn deployment(parties: &Parties<'_>) -> HostFunction {
+fn deployment(buyer: &Keypair) -> HostFunction {
     let asset = Asset::CreditAlphanum4(AlphaNum4 {
         asset_code: AssetCode4(*b"NONE"),
-        issuer: parties.buyer.derive("never-created").account_id(),
+        issuer: buyer.derive("never-created").account_id(),
     });
     HostFunction::CreateContract(CreateContractArgs {
         contract_id_preimage: ContractIdPreimage::Asset(asset),
@@ -292,9 +286,9 @@ fn deployment(parties: &Parties<'_>) -> HostFunction {
 }
 
 /// A transfer of nothing from an account to itself.
-fn nothing(parties: &Parties<'_>, account: &ScAddress) -> Transfer {
+fn nothing(like: &Transfer, account: &ScAddress) -> Transfer {
     Transfer {
-        token: parties.transfer.token.clone(),
+        token: like.token.clone(),
         from: account.clone(),
         to: account.clone(),
         amount: 0,
