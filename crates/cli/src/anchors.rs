@@ -13,7 +13,7 @@ use crate::environment::inherited;
 /// `--rpc-url`.
 #[derive(clap::Args, Clone, Default)]
 pub(crate) struct RpcArg {
-    /// The Stellar RPC to ask [default: COUNTERFOIL_RPC_URL, else the public testnet's]
+    /// The RPC to ask [default: COUNTERFOIL_RPC_URL, EVM_RPC_URL or SVM_RPC_URL; else the network's public one]
     #[arg(long, value_name = "URL")]
     pub(crate) rpc_url: Option<String>,
 }
@@ -26,6 +26,16 @@ impl RpcArg {
             .clone()
             .or_else(|| inherited("COUNTERFOIL_RPC_URL"));
         Ok(url.as_deref().map(Rpc::new).transpose()?)
+    }
+
+    /// The RPCs that the variables name for the other rails, unless the flag names one for all.
+    pub(crate) fn for_other_rails(&self) -> anyhow::Result<Vec<Rpc>> {
+        let names = ["EVM_RPC_URL", "SVM_RPC_URL"]
+            .into_iter()
+            .filter(|_| self.rpc_url.is_none());
+        names
+            .filter_map(|name| Some(Rpc::new(&inherited(name)?).context(name)))
+            .collect()
     }
 }
 

@@ -73,6 +73,9 @@ impl VerifyArgs {
                 .supplied()?
                 .map_or(Source::PublicTestnet, Source::Rpc),
         });
+        if !self.offline {
+            policy.rpcs = self.rpc.for_other_rails()?;
+        }
         policy.validators = self.validators.supplied()?;
         policy.max_ledgers = self.max_ledgers;
         policy.min_catalogue = self.min_catalogue.unwrap_or_default();

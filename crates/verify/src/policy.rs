@@ -29,7 +29,7 @@ pub enum Source {
 pub struct Policy {
     /// Where to read the chain.
     pub source: Source,
-    /// More RPCs, for records of EVM and Solana runs. The first of `source` and these that is on the
+    /// More RPCs, for records of EVM and Solana runs. The first of these and `source` that is on the
     /// record's network is used, and the network's public one only if there are none.
     #[cfg(feature = "rpc")]
     pub rpcs: Vec<Rpc>,

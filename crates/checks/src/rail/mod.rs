@@ -28,6 +28,7 @@ use serde::{Deserialize, Serialize};
 use crate::evidence::Evidence;
 pub use defect::Defect;
 pub(crate) use network::caip2_problem;
+pub use network::no_seal;
 use search::Effect;
 pub use search::{Paid, Search};
 pub(crate) use settled::Settled;

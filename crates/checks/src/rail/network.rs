@@ -220,3 +220,13 @@ pub(crate) fn caip2_problem(network: &str) -> Option<&'static str> {
         _ => None,
     }
 }
+
+/// What it costs that a run's chain has no seal, if it has none and the run paid there.
+pub fn no_seal(run: &counterfoil_record::Run) -> Option<String> {
+    let rail = Rail::of(&run.network).filter(|it| !it.has_seals() && run.ledgers.is_some())?;
+    Some(format!(
+        "{} records have no seal: their payments can be confirmed only through an RPC that you trust, never offline, and only while one keeps those {}s.",
+        rail.name(),
+        rail.height_unit()
+    ))
+}

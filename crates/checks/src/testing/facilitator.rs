@@ -80,7 +80,7 @@ impl Protocol for Facilitator {
         let twice = run.add(id::FAC_02, VALID).at(VERIFY);
         twice.pays(Pay::sound()).gets_each([valid(), valid()]);
         run.add(id::FAC_10, ISSUER).reads(key("issuer").address());
-        for &flaw in Flaw::ALL {
+        for &flaw in super::flaws::on_stellar() {
             for signer in &SIGNERS[..1 + usize::from(flaw.names_signer())] {
                 let step = run.add(flaw.check(), flaw.label()).at(VERIFY).gets(bad());
                 step.pays(flaws::payment(flaw, signer))

@@ -27,6 +27,9 @@ pub(super) fn payment(flaw: Flaw, signer: &str) -> Pay {
         | Flaw::RequiredScheme
         | Flaw::AcceptedNetwork
         | Flaw::HighBitsShort => pay,
+        Flaw::OtherSpender | Flaw::OtherMemo | Flaw::NotYetValid | Flaw::HighFee => {
+            unreachable!("{flaw:?} has no meaning on Stellar")
+        }
         Flaw::TwoOperations => pay.shaped(|pay, nonce| {
             let bump = operation(OperationBody::BumpSequence(BumpSequenceOp::default()));
             sponsored(pay, vec![transfer(pay, nonce), bump])
@@ -187,4 +190,11 @@ fn classic_asset() -> Asset {
         asset_code: AssetCode4(*b"USDC"),
         issuer: key("issuer").account_id(),
     })
+}
+
+/// The flaws that a Stellar payment can have.
+pub(crate) fn on_stellar() -> impl Iterator<Item = &'static Flaw> {
+    let terms = counterfoil_wire::x402::Requirements::exact(NETWORK, "", "", PRICE, 60);
+    (Flaw::ALL.iter())
+        .filter(move |it| crate::rail::Rail::Stellar(NETWORK).can_have(it.defect(), &terms))
 }

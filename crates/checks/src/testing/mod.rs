@@ -7,7 +7,7 @@
 pub(crate) mod channel;
 pub(crate) mod charge;
 pub(crate) mod facilitator;
-mod flaws;
+pub(crate) mod flaws;
 pub(crate) mod mpp;
 mod payment;
 mod recorder;

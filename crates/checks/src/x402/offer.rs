@@ -45,9 +45,9 @@ pub enum NoOffer {
     /// It has no readable version 2 challenge.
     #[error("the target sent no x402 v2 challenge, and Counterfoil pays v2 only")]
     NoChallenge,
-    /// No option is `exact` on the run's kind of chain. It holds the first that could be paid instead.
-    #[error("the challenge offers no exact payment on {}{}", .0.name(), instead(*.1))]
-    OtherRail(Rail, Option<Rail>),
+    /// No option is `exact` on the run's kind of chain. It holds a network that is offered instead.
+    #[error("the challenge offers no exact payment on {}{}", .0.name(), instead(.1.as_deref()))]
+    OtherRail(Rail, Option<String>),
     /// Its options on this kind of chain are for another network.
     #[error("the target asks to be paid on {offered}, but this run is on {}; {}", .wanted.caip2(), way_to_pay(.offered))]
     OtherNetwork {
@@ -130,21 +130,26 @@ impl Offer {
 
 impl NoOffer {
     pub(super) fn on_other_rails(rail: Rail, accepts: &[Value]) -> Self {
-        let mut rails = exact(accepts).filter_map(|it| Rail::of(&it.network));
-        Self::OtherRail(rail, rails.find(|it| it.is_test()))
+        let networks = exact(accepts)
+            .map(|it| it.network)
+            .filter(|it| caip2_problem(it).is_none());
+        Self::OtherRail(
+            rail,
+            networks.min_by_key(|it| !Rail::of(it).is_some_and(Rail::is_test)),
+        )
     }
 }
 
-fn instead(other: Option<Rail>) -> String {
+fn instead(other: Option<&str>) -> String {
     other
-        .map(|it| format!("; {}", way_to_pay(it.caip2())))
+        .map(|it| format!(", but on {it}; {}", way_to_pay(it)))
         .unwrap_or_default()
 }
 
 fn way_to_pay(network: &str) -> String {
     match Rail::of(network) {
         Some(rail) if rail.is_test() => format!(
-            "to test it on {network}, set {} and pass --network {network}",
+            "to test that, set {} and pass --network {network}",
             rail.key_variable()
         ),
         Some(_) => "paying on pubnet is always refused".to_owned(),

@@ -59,6 +59,11 @@ async fn seal(args: &Args, record: &Path, layout: Layout) -> anyhow::Result<Exit
         ));
         return Ok(Exit::Success);
     }
+    if let Some(cost) = counterfoil_checks::rail::no_seal(&run) {
+        ensure!(layout == Layout::Several, "{}: {cost}", name());
+        terminal::note(format!("note: {}: {cost}", name()));
+        return Ok(Exit::Success);
+    }
     let extent = Extent::of(&run).with_context(name)?;
     let Extent { range, network, .. } = extent;
     ensure!(

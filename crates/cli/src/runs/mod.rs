@@ -1,6 +1,7 @@
 //! Running a suite and keeping its record. The commands, the MCP server and the dashboard all
 //! come through here, and nothing here prints.
 
+pub(crate) mod networks;
 mod report;
 pub(crate) mod settings;
 mod turns;

@@ -1,5 +1,7 @@
 //! A run's result in the shape that Wasit's readers expect.
 
+use std::collections::BTreeSet;
+
 use counterfoil_checks::{Cost, find, fix};
 use counterfoil_record::{
     CheckResult, ErrorKind, Exchange, Outcome, Record, Response, SkipKind, Status,
@@ -39,6 +41,14 @@ pub(crate) struct Report {
     /// The path of the record. Absent if the run could not start.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) record: Option<String>,
+    /// The CAIP-2 network. Absent if the run could not start, or there were several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) network: Option<String>,
+    /// Where the service was tested on several networks, the result on each, in this same shape. The
+    /// fields above then add them up, and `record` is the first one's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Vec<serde_json::Map<String, serde_json::Value>>")]
+    pub(crate) runs: Vec<Report>,
 }
 
 /// The verdict on one check.
@@ -104,6 +114,43 @@ impl Report {
                 .map(|it| Row::explained(it, record))
                 .collect(),
             record: Some(path.to_string_lossy().into_owned()),
+            network: Some(record.run.network.clone()),
+            runs: Vec::new(),
+        }
+    }
+
+    /// The sum of one service's runs on several networks. There must be at least one.
+    pub(crate) fn of_all(mut runs: Vec<Self>) -> Self {
+        if runs.len() == 1 {
+            return runs.remove(0);
+        }
+        let sum = |count: fn(&Self) -> u32| runs.iter().map(count).sum();
+        let mut worst_first = [Outcome::NonConformant, Outcome::NoVerdict].into_iter();
+        let rows = runs.iter().flat_map(|run| {
+            let network = run.network.as_deref().unwrap_or_default();
+            (run.results.iter()).map(move |it| Row {
+                name: format!("{} ({network})", it.name),
+                ..it.clone()
+            })
+        });
+        Self {
+            outcome: worst_first
+                .find(|worst| runs.iter().any(|it| it.outcome == *worst))
+                .unwrap_or(Outcome::Conformant),
+            passed: sum(|it| it.passed),
+            failed: sum(|it| it.failed),
+            errored: sum(|it| it.errored),
+            skipped: sum(|it| it.skipped),
+            warned: sum(|it| it.warned),
+            narrowed: Vec::from_iter(BTreeSet::from_iter(
+                runs.iter().flat_map(|it| it.narrowed.clone()),
+            )),
+            sandbox: runs.iter().any(|it| it.sandbox),
+            incomplete: runs.iter().any(|it| it.incomplete),
+            results: rows.collect(),
+            record: runs[0].record.clone(),
+            network: None,
+            runs,
         }
     }
 
@@ -143,6 +190,8 @@ impl Report {
             incomplete: false,
             results: Vec::new(),
             record: None,
+            network: None,
+            runs: Vec::new(),
         }
     }
 

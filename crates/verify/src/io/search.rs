@@ -20,7 +20,7 @@ pub(super) async fn read(extent: SearchedExtent<'_>, policy: &Policy) -> Option<
     let supplied: Vec<_> = match &policy.source {
         Source::Offline => return None,
         Source::PublicTestnet => named.iter().collect(),
-        Source::Rpc(rpc) => [rpc].into_iter().chain(named).collect(),
+        Source::Rpc(rpc) => named.iter().chain([rpc]).collect(),
     };
     let connected = connect(rail, extent.record, supplied).await;
     Some(match connected {

@@ -16,7 +16,7 @@ fn outage(run: &mut Script<Facilitator>, reply: Reply, then: Reply) {
 
 /// Each payment that names the last signer is called valid.
 fn screens_first_signer(run: &mut Script<Facilitator>) {
-    for &flaw in Flaw::ALL.iter().filter(|it| it.names_signer()) {
+    for &flaw in crate::testing::flaws::on_stellar().filter(|it| it.names_signer()) {
         // The transfer's own account is no source, and has no entry with an address.
         if flaw != SignerAsPayer {
             run.flawed(flaw).gets(valid());
@@ -31,7 +31,7 @@ fn no_signers(run: &mut Script<Facilitator>) {
 
 #[test]
 fn each_flaw_fails_its_check_if_accepted_and_gives_no_verdict_if_unsent() {
-    for &flaw in Flaw::ALL {
+    for &flaw in crate::testing::flaws::on_stellar() {
         let (check, name) = (flaw.check(), flaw.label());
         let accepted = Script::changed(check, |run: &mut Script<Facilitator>| {
             run.flawed(flaw).gets(valid());

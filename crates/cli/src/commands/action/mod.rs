@@ -77,7 +77,7 @@ async fn steps(inputs: &Inputs, record: &Path, warnings: &mut Vec<String>) -> an
         exit = exit.max(Exit::NoVerdict);
     }
 
-    let rests_on_chain = run.ledgers.is_some() && !document.record.payments.is_empty();
+    let rests_on_chain = run.ledgers.is_some() && !document.record.payments.is_empty() && counterfoil_checks::rail::no_seal(run).is_none();
     let flags = certify(inputs, record, record, rests_on_chain, warnings, &mut exit).await?;
     // From its own folder, so that the pages name the record as the artifact does.
     std::env::set_current_dir(record.parent().unwrap_or(record))?;

@@ -20,9 +20,9 @@ const MAX_BYTES: usize = 128 << 10;
 pub(super) struct Arguments {
     /// The URL to test.
     pub(super) target: String,
-    /// The CAIP-2 network, by default stellar:testnet. Any other can only be tested read-only.
+    /// The CAIP-2 network, by default the first test network that the target offers and the server has a key for. A mainnet can only be tested read-only.
     pub(super) network: Option<String>,
-    /// A Stellar RPC. Refused if the server was started with one. A run that pays takes only a loopback URL.
+    /// The network's RPC. Refused if the server was started with one. A run that pays takes only a loopback URL.
     pub(super) rpc_url: Option<String>,
     /// Run only the checks that sign nothing. Costs nothing and needs no key.
     pub(super) read_only: bool,

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use anyhow::ensure;
-use counterfoil_network::{Rpc, TESTNET_RPC_URL};
+use counterfoil_checks::rail::Rail;
+use counterfoil_network::Rpc;
 use counterfoil_record::{ChannelOptions, Headers, RequestShape, Suite};
 use counterfoil_runner::{Config, Progress, forecast};
 use counterfoil_verify::{Source, Verifier};
@@ -13,10 +14,11 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::arguments::Arguments;
-use super::limits::{Limits, RpcSource, admit_request};
+use super::limits::{Limits, RpcSource, admit_request, public_rpc};
 use super::progress::Reporter;
 use crate::commands::suite::dry_run;
-use crate::runs::{Report, Turns, body_text, configure, execute};
+use crate::environment::variable;
+use crate::runs::{Report, Turns, body_text, configure, execute, networks};
 
 /// The result of one run.
 #[derive(Serialize, JsonSchema)]
@@ -32,6 +34,16 @@ pub(super) struct Outcome {
     #[serde(skip_serializing_if = "Option::is_none", rename = "dryRun")]
     #[schemars(with = "Option<rmcp::model::JsonObject>")]
     dry_run: Option<Value>,
+    /// Other networks that the target offers, and for which the server has a key. To test one, call again with it as `network`.
+    #[serde(
+        rename = "otherNetworks",
+        skip_serializing_if = "Vec::is_empty",
+        default
+    )]
+    other_networks: Vec<&'static str>,
+    /// On EVM and Solana: what it costs that the record cannot be sealed.
+    #[serde(rename = "noSeal", skip_serializing_if = "Option::is_none")]
+    no_seal: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -65,21 +77,27 @@ pub(super) async fn test(
     cancelled: impl Future<Output = ()>,
 ) -> anyhow::Result<Outcome> {
     let is_dry = arguments.dry_run;
-    let (config, source) = settings(suite, arguments, limits)?;
+    let (config, source, other_networks) = settings(suite, arguments, limits).await?;
     if is_dry {
-        let forecast = tokio::select! { forecast = forecast(config) => forecast?, () = cancelled => anyhow::bail!("cancelled") };
+        let forecast = tokio::select! {
+            forecast = forecast(config) => forecast?,
+            () = cancelled => anyhow::bail!("cancelled"),
+        };
         return Ok(Outcome {
             report: Report::empty(),
             rpc: None,
             spend: Spend::since(limits.cap.signed(), limits),
             dry_run: Some(dry_run::json(&forecast)),
+            other_networks,
+            no_seal: None,
         });
     }
-    let url = config.rpc_url.as_deref().unwrap_or(TESTNET_RPC_URL);
+    let public = public_rpc(config.rail());
+    let url = config.rpc_url.as_deref().unwrap_or(public);
     let rpc = RpcUsed {
         origin: Rpc::new(url)?.origin(),
         source,
-        is_default: url.trim_end_matches('/') == TESTNET_RPC_URL,
+        is_default: url.trim_end_matches('/') == public,
     };
     let mut cancelled = std::pin::pin!(cancelled);
     let _turn = take_turn(turns, reporter, &mut cancelled).await?;
@@ -92,6 +110,8 @@ pub(super) async fn test(
     let finished = execute(config, None, tell, turns.closing_or(cancelled)).await?;
     Ok(Outcome {
         report: Report::of(&finished),
+        other_networks,
+        no_seal: counterfoil_checks::rail::no_seal(&finished.record.run),
         rpc: (!finished.record.run.options.chainless).then_some(rpc),
         spend: Spend::since(before, limits),
         dry_run: None,
@@ -134,11 +154,11 @@ pub(super) async fn verify(
     Ok(verifier.verify(path).await.report())
 }
 
-fn settings(
+async fn settings(
     suite: Suite,
     given: Arguments,
     limits: &Limits,
-) -> anyhow::Result<(Config, RpcSource)> {
+) -> anyhow::Result<(Config, RpcSource, Vec<&'static str>)> {
     limits.admit_target(&given.target)?;
     let mut config = configure(suite, &given.target)?;
     let has_key = match suite {
@@ -154,11 +174,8 @@ fn settings(
          `counterfoil wallet create --role {suite} --save`, or set readOnly for the free checks",
         suite.key_variable(),
     );
-    let (rpc_url, source) =
-        limits.choose_rpc(given.rpc_url.as_deref(), has_key && !given.read_only)?;
-    config.rpc_url = rpc_url;
+
     config.cap = limits.cap.clone();
-    config.network = given.network.unwrap_or(config.network);
 
     ensure!(
         given.body.is_none() || given.json_body.is_none(),
@@ -226,6 +243,19 @@ fn settings(
         allow_destructive: doomed.is_some(),
         destructive_channel: doomed,
     };
+    let payable = match given.network {
+        Some(_) => Vec::new(),
+        None => networks::payable(&config, variable).await?,
+    };
+    let mut payable = payable.into_iter().map(Rail::caip2);
+    if let Some(network) = given.network.as_deref().or(payable.next()) {
+        config = networks::on_network(config, network.trim(), variable)?;
+    }
+    let rail = config.rail().filter(|it| !it.has_seals());
+    let has_key = rail.map_or(has_key, |it| variable(it.key_variable()).is_some());
+    let source;
+    (config.rpc_url, source) =
+        limits.choose_rpc(rail, given.rpc_url.as_deref(), has_key && !given.read_only)?;
     config.check()?;
-    Ok((config, source))
+    Ok((config, source, payable.collect()))
 }

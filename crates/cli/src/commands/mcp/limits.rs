@@ -4,6 +4,7 @@ use std::path::{Component, Path, PathBuf};
 use std::str::FromStr;
 
 use anyhow::{Context, bail, ensure};
+use counterfoil_checks::rail::Rail;
 use counterfoil_network::TESTNET_RPC_URL;
 use counterfoil_network::http::is_loopback;
 use counterfoil_record::RequestShape;
@@ -13,6 +14,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use url::Url;
 
+use crate::environment::inherited;
 use crate::service::config::Service;
 
 const METHODS: [&str; 6] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"];
@@ -71,18 +73,22 @@ impl Limits {
     /// cap. A run that signs takes only the default or a local one from an argument.
     pub(super) fn choose_rpc(
         &self,
+        rail: Option<Rail>,
         asked: Option<&str>,
         signs: bool,
     ) -> anyhow::Result<(Option<String>, RpcSource)> {
         let asked = asked.map(Url::parse).transpose();
         let asked = asked.context("rpcUrl is not a URL")?;
         let is = |url: &Url, other| Url::parse(other).is_ok_and(|other| *url == other);
-        match (&self.rpc_url, asked) {
+        let own = rail
+            .filter(|it| !it.has_seals())
+            .and_then(|it| inherited(it.rpc_variable()));
+        match (own.as_ref().or(self.rpc_url.as_ref()), asked) {
             (Some(fixed), Some(url)) if !is(&url, fixed) => {
                 bail!("the RPC was fixed when the server started; leave out rpcUrl")
             }
             (Some(fixed), _) => Ok((Some(fixed.clone()), RpcSource::StartUp)),
-            (None, Some(url)) if signs && !is_loopback(&url) && !is(&url, TESTNET_RPC_URL) => {
+            (None, Some(url)) if signs && !is_loopback(&url) && !is(&url, public_rpc(rail)) => {
                 bail!(
                     "a run that pays takes only a loopback rpcUrl; set readOnly, or have the user \
                  start the server with --rpc-url"
@@ -90,7 +96,7 @@ impl Limits {
             }
             (None, Some(url)) => {
                 ensure!(
-                    self.admit_target(url.as_str()).is_ok() || is(&url, TESTNET_RPC_URL),
+                    self.admit_target(url.as_str()).is_ok() || is(&url, public_rpc(rail)),
                     "the server was started with --allow-target, and this rpcUrl is not among them"
                 );
                 Ok((Some(url.into()), RpcSource::Argument))
@@ -122,6 +128,15 @@ impl Limits {
             Some(folder.join(inner.ok()?))
         };
         self.folders.iter().find_map(within).with_context(|| format!("{refusal} under evidence/, or under a folder that the server was given with --allow-read"))
+    }
+}
+
+/// The RPC that a run uses if it is given none.
+pub(super) fn public_rpc(rail: Option<Rail>) -> &'static str {
+    match rail {
+        Some(Rail::Evm(network)) => network.rpc_url(),
+        Some(Rail::Solana(network)) => network.rpc_url(),
+        Some(Rail::Stellar(_)) | None => TESTNET_RPC_URL,
     }
 }
 
@@ -220,7 +235,7 @@ mod tests {
             folders: Vec::new(),
             policy: Policy::new(Source::Offline),
         };
-        let allows = |url, signs| limits.choose_rpc(Some(url), signs).is_ok();
+        let allows = |url, signs| limits.choose_rpc(None, Some(url), signs).is_ok();
         assert!(allows("https://rpc.test", false));
         assert!(!allows("https://rpc.test", true));
         assert!(!allows("http://localhost.rpc.test", true));

@@ -138,12 +138,12 @@ impl Tool {
         match self {
             Self::X402 => (
                 "Test an x402 seller",
-                "Tests an x402 seller on Stellar: reads its terms, pays, confirms settlement on \
+                "Tests an x402 seller on Stellar, EVM or Solana: reads its terms, pays, confirms settlement on \
                  the chain, and sends forged, replayed and expired payments.",
             ),
             Self::Facilitator => (
                 "Test an x402 facilitator",
-                "Tests an x402 facilitator on Stellar: asks it to verify and settle good and bad \
+                "Tests an x402 facilitator on Stellar, EVM or Solana: asks it to verify and settle good and bad \
                  payments, and watches the chain. The target is its base URL.",
             ),
             Self::MppCharge => (

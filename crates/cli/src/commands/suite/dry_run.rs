@@ -1,8 +1,9 @@
 //! `--dry-run`: the plan, and the most that it could spend.
 
+use counterfoil_checks::rail::Rail;
 use counterfoil_record::Suite;
 use counterfoil_runner::{Config, Forecast, forecast};
-use counterfoil_wire::stellar::to_decimal;
+use counterfoil_wire::stellar::{DECIMALS, to_decimal};
 use serde_json::{Value, json};
 
 use crate::exit::Exit;
@@ -13,20 +14,45 @@ pub(crate) const VOUCHERS: &str = "A voucher also covers what the seller has ear
                         MPP-53's covers the whole deposit. Both count against --max-total.";
 
 /// Exits 2 if the real run would not get as far as paying.
-pub(super) async fn run(config: Config, json: bool) -> anyhow::Result<Exit> {
+pub(super) async fn run(runs: Vec<Config>, json: bool) -> anyhow::Result<Exit> {
+    let (is_alone, mut results) = (runs.len() == 1, Vec::new());
+    for config in runs {
+        if !is_alone && !json {
+            terminal::print(format!("On {}:", config.network));
+        }
+        results.push(one(config, json).await?);
+    }
+    if json {
+        let mut first = results[0].clone();
+        if !is_alone {
+            first["runs"] = json!(results);
+        }
+        terminal::print_json(&first);
+    }
+    Ok(match results.iter().any(|it| it.get("problem").is_some()) {
+        true => Exit::NoVerdict,
+        false => Exit::Success,
+    })
+}
+
+/// The forecast for one network as JSON. Unless that is what is wanted, it is printed as text.
+async fn one(config: Config, json: bool) -> anyhow::Result<Value> {
+    let (network, decimals) = (
+        config.network.clone(),
+        config.rail().map_or(DECIMALS, Rail::usdc_decimals),
+    );
+    let tokens = |units: i128| to_decimal(units.saturating_mul(10i128.pow(DECIMALS - decimals)));
     let caveat = (config.suite == Suite::MppChannel).then_some(VOUCHERS);
     let forecast = forecast(config).await?;
     let payments = forecast.worst_case_prices;
     let price = forecast.price.as_ref();
     let worst = |price: &i128| price.saturating_mul(payments.into());
-    if json {
-        let mut result = self::json(&forecast);
-        if let Some(caveat) = caveat {
-            result["note"] = json!(caveat);
-        }
-
-        terminal::print_json(&result);
-    } else {
+    let mut result = self::json(&forecast);
+    if let Some(caveat) = caveat {
+        result["note"] = json!(caveat);
+    }
+    result["network"] = json!(network);
+    if !json {
         for check in &forecast.plan {
             let (id, cost, name) = (check.id, check.cost.as_str(), check.name);
             terminal::print(format!("{id:<8} {cost:<17} {name}"));
@@ -37,9 +63,9 @@ pub(super) async fn run(config: Config, json: bool) -> anyhow::Result<Exit> {
         ));
         if let Some((price, asset)) = price {
             terminal::print(format!(
-                "At {} each, that is {} of {} (if it has 7 decimals, as Stellar assets do).",
-                to_decimal(*price),
-                to_decimal(worst(price)),
+                "At {} each, that is {} of {} (if it has {decimals} decimals, as USDC does).",
+                tokens(*price),
+                tokens(worst(price)),
                 plain(asset)
             ));
         }
@@ -51,10 +77,7 @@ pub(super) async fn run(config: Config, json: bool) -> anyhow::Result<Exit> {
         }
         terminal::print("Nothing was signed.");
     }
-    Ok(match forecast.problem {
-        Some(_) => Exit::NoVerdict,
-        None => Exit::Success,
-    })
+    Ok(result)
 }
 
 /// A forecast as `--json` prints it.

@@ -9,7 +9,7 @@ use counterfoil_runner::Config;
 use counterfoil_wire::stellar::parse_amount;
 
 use crate::environment::variable;
-use crate::runs::{CapArgs, body_file, configure};
+use crate::runs::{CapArgs, body_file, configure, networks};
 
 /// What every suite takes.
 #[derive(clap::Args)]
@@ -17,12 +17,13 @@ pub(crate) struct Shared {
     /// The URL to test. Test only what you own or have permission to test
     #[arg(long, value_name = "URL")]
     target: String,
-    /// The network, as CAIP-2 [default: for MPP, MPP_STELLAR_NETWORK; else stellar:testnet]
+    /// The network: stellar:testnet, eip155:84532, eip155:11155111 or solana:EtWTRABZaYq6iMfeYKouRu166VU2xqa1
+    /// [default: for x402, each that is offered and has a key; for MPP, MPP_STELLAR_NETWORK; else stellar:testnet]
     #[arg(long, value_name = "CAIP2")]
-    network: Option<String>,
-    /// The Stellar RPC [default: COUNTERFOIL_RPC_URL, WASIT_RPC_URL, else the public testnet's]
+    pub(super) network: Option<String>,
+    /// The RPC [default: COUNTERFOIL_RPC_URL or WASIT_RPC_URL, EVM_RPC_URL or SVM_RPC_URL; else the network's public one]
     #[arg(long, value_name = "URL")]
-    rpc_url: Option<String>,
+    pub(super) rpc_url: Option<String>,
     /// Run only the checks that sign nothing
     #[arg(long)]
     read_only: bool,
@@ -126,12 +127,15 @@ pub(crate) struct X402 {
 pub(crate) struct Facilitator {
     #[command(flatten)]
     pub(super) shared: Shared,
-    /// The token contract to pay in [default: USDC]
-    #[arg(long, value_name = "C...", help_heading = TERMS)]
+    /// The token to pay in [default: USDC]
+    #[arg(long, value_name = "ADDRESS", help_heading = TERMS)]
     asset: Option<String>,
-    /// The price in base units, as in x402's `amount` [default: 100000, which is 0.01 USDC]
+    /// The price in base units, as in x402's `amount` [default: 0.01 USDC]
     #[arg(long, value_name = "UNITS", help_heading = TERMS)]
     price: Option<String>,
+    /// On an EVM chain, pay by Permit2 and not by EIP-3009
+    #[arg(long, help_heading = TERMS)]
+    permit2: bool,
 }
 
 #[derive(clap::Args)]
@@ -177,7 +181,9 @@ impl Shared {
             );
         }
         let mut config = configure(suite, &self.target)?;
-        config.network = given(&self.network).unwrap_or(config.network);
+        if let Some(network) = given(&self.network) {
+            config = networks::on_network(config, &network, variable)?;
+        }
         config.rpc_url = given(&self.rpc_url).or(config.rpc_url);
         config.public = self.public.clone();
         config.cap = self.cap.cap();
@@ -242,6 +248,7 @@ impl X402 {
 impl Facilitator {
     pub(super) fn config(&self) -> anyhow::Result<Config> {
         let mut config = self.shared.config(Suite::Facilitator)?;
+        config.permit2 = self.permit2;
         config.asset = given(&self.asset);
         let price = given(&self.price).map(|it| parse_amount(&it)).transpose();
         config.price = price.context("--price is in base units, so 100000 for 0.01 USDC")?;

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use chrono::TimeDelta;
+use counterfoil_checks::rail::no_seal;
 use counterfoil_network::{Rpc, SandboxInfo};
 use counterfoil_record::Run;
 use tokio::time::timeout;
@@ -20,7 +21,7 @@ pub(super) async fn after(Finished { record, path }: &Finished, rpc_url: Option<
         // No check has a verdict, so there is nothing worth signing.
         return format!("Record: {}", quoted_path(path));
     }
-    let sandbox = match rpc_url.filter(|_| record.run.sandbox) {
+    let sandbox = match rpc_url.filter(|_| record.run.sandbox && no_seal(&record.run).is_none()) {
         Some(url) => sandbox_at(url).await,
         None => None,
     };
@@ -38,6 +39,14 @@ fn steps(run: &Run, path: &Path, sandbox: Option<SandboxInfo>) -> String {
     let verify = format!("  counterfoil verify {path} --key signer.pub");
     match (&run.ledgers, sandbox) {
         (None, _) => lines.push(verify),
+        (Some(_), _) if let Some(cost) = no_seal(run) => {
+            let wait = if run.sandbox {
+                "Verify it before you stop the sandbox, which forgets its chain."
+            } else {
+                "It verifies once its last block is final: within a minute on Solana, and in about 20 minutes on an EVM chain."
+            };
+            lines.extend([verify, cost, wait.to_owned()]);
+        }
         (Some(_), Some(sandbox)) => {
             let trust = format!("--trust-validator {}", quoted(&sandbox.validator));
             let archive = quoted(&sandbox.archive_url);
