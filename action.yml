@@ -16,10 +16,10 @@ inputs:
   target:
     description: URL of one route to test.
   suite:
-    description: What the target is. One of x402, mpp-charge, mpp-channel and facilitator.
+    description: What the target is. One of x402, mpp-charge, mpp-channel and facilitator. Or buyer, with client-command.
     default: x402
   client-command:
-    description: A client to test for retry safety. It is split into words and run without a shell.
+    description: A client to test for retry safety or, with suite buyer, against lying paywalls. It is split into words and run without a shell.
   pay:
     description: Pay the target on testnet, with the key in the step's env. Otherwise the run is read-only.
     default: "false"

@@ -154,8 +154,7 @@ fn selected(run: &Run) -> Vec<&'static Check> {
     let only = &run.options.only;
     let mut checks = catalogue().to_vec();
     checks.retain(|check| {
-        check.suites.contains(&run.suite)
-            && (only.is_empty() || only.iter().any(|id| *id == check.id))
+        check.runs_in(run) && (only.is_empty() || only.iter().any(|id| *id == check.id))
     });
     checks.sort_by_key(|check| check.id);
     checks
@@ -191,6 +190,29 @@ pub fn tool() -> Tool {
 }
 
 impl Check {
+    /// Whether `buyer test` runs it. Its records share the retry suite's name.
+    pub fn is_of_buyer(&self) -> bool {
+        self.id.starts_with("BUY-")
+    }
+
+    /// Whether the command of this suite runs it.
+    pub fn is_in(&self, suite: Suite) -> bool {
+        self.suites.contains(&suite) && !self.is_of_buyer()
+    }
+
+    /// Whether it belongs to a run's suite.
+    pub fn runs_in(&self, run: &Run) -> bool {
+        self.suites.contains(&run.suite) && self.is_of_buyer() == run.is_buyer()
+    }
+
+    /// What its suites are called; the first is its home.
+    pub fn suite_names(&self) -> Vec<&'static str> {
+        match self.is_of_buyer() {
+            true => vec!["buyer"],
+            false => self.suites.iter().map(|it| it.as_str()).collect(),
+        }
+    }
+
     /// How many judges it has had. A record stores this for its readers; it decides nothing.
     pub fn revision(&self) -> u32 {
         1 + self.revised_in.len() as u32

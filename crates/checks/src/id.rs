@@ -5,6 +5,7 @@ use std::ops::Deref;
 
 use serde::Serialize;
 
+pub use crate::buyer::ids::*;
 pub use crate::channel::ids::*;
 pub use crate::charge::ids::*;
 pub use crate::facilitator::ids::*;

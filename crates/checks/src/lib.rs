@@ -9,6 +9,7 @@
 
 mod audit;
 mod binding;
+pub mod buyer;
 mod case;
 mod catalogue;
 mod causes;

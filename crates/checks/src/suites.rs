@@ -3,7 +3,7 @@
 use counterfoil_record::{Record, Suite};
 
 use crate::catalogue::Check;
-use crate::{channel, charge, facilitator, mpp, retry, x402};
+use crate::{buyer, channel, charge, facilitator, mpp, retry, x402};
 
 struct Rules {
     /// The checks whose home it is, by folder and file.
@@ -29,8 +29,11 @@ fn rules(suite: Suite) -> Rules {
             },
         },
         Suite::Retry => Rules {
-            checks: &[retry::CHECKS],
-            audit: |record| Vec::from_iter(retry::contradiction(record).map(str::to_owned)),
+            checks: &[retry::CHECKS, buyer::CHECKS],
+            audit: |record| {
+                let found = [retry::contradiction(record), buyer::contradiction(record)];
+                found.into_iter().flatten().map(str::to_owned).collect()
+            },
         },
     }
 }

@@ -20,7 +20,9 @@ use crate::{facilitator, id, mpp, x402};
 pub(crate) fn audit(evidence: &Evidence<'_>, audit: &mut Audit) {
     let record = evidence.record;
     audit.contradictions.extend(opening(record));
-    audit.contradictions.extend(exchanges(evidence));
+    if !record.run.is_buyer() {
+        audit.contradictions.extend(exchanges(evidence));
+    }
     // The client under test signs a retry run's payments, and may sign two under one nonce.
     if record.run.suite.subject() == Subject::Service {
         audit.contradictions.extend(obstacles(record));

@@ -236,3 +236,20 @@ pub struct LedgerRange {
     /// When it closed.
     pub last_closed_at: DateTime<Utc>,
 }
+
+impl Run {
+    /// Whether it is a buyer run: a client against lying paywalls. That shares [`Suite::Retry`]
+    /// with a retry run, which has no paywall and so no request to reach one.
+    pub fn is_buyer(&self) -> bool {
+        self.suite == Suite::Retry && self.options.request.is_some()
+    }
+
+    /// What to call its suite: `buyer`, or else [`Suite::as_str`].
+    pub fn suite_name(&self) -> &'static str {
+        if self.is_buyer() {
+            "buyer"
+        } else {
+            self.suite.as_str()
+        }
+    }
+}

@@ -127,8 +127,8 @@ impl Summary {
         let skipped_as = |kind| checks.iter().any(|c| c.skip_kind == Some(kind));
         let (passed, failed) = (count(Status::Pass), count(Status::Fail));
         let (warned, errored) = (count(Status::Warn), count(Status::Error));
-        // Every check applies to every client, so a skipped one leaves the question open.
-        let of_client = run.suite.subject() == Subject::Client;
+        // Every retry check applies to every client, so a skipped one leaves the question open.
+        let of_client = run.suite.subject() == Subject::Client && !run.is_buyer();
         let incomplete = run.incomplete || (of_client && count(Status::Skip) > 0);
         let outcome = if failed > 0 {
             Outcome::NonConformant

@@ -4,7 +4,7 @@ use counterfoil_verify::Verification;
 
 use crate::headline::Headline;
 use crate::html::Tone;
-use crate::words::{NOT_AN_AUDIT, specifications, subject, xml_text};
+use crate::words::{NOT_AN_AUDIT, specifications, tested, xml_text};
 
 /// Fonts differ, so each text is stretched to a width worked out from its length.
 const CHARACTER_WIDTH: usize = 6;
@@ -14,7 +14,7 @@ const PADDING: usize = 7;
 pub fn badge(verification: &Verification) -> String {
     let headline = Headline::of(verification);
     let record = verification.record();
-    let label = record.map_or("counterfoil", |record| subject(record.run.suite));
+    let label = record.map_or("counterfoil", tested);
     draw(
         label,
         &headline.phrase(),

@@ -7,7 +7,7 @@ use counterfoil_wire::stellar::{Network, to_decimal};
 
 use crate::headline::{Headline, counts, showable};
 use crate::markdown::{Document, Inline, code, text};
-use crate::words::{NOT_AN_AUDIT, clip, minute, quoted, specifications, subject};
+use crate::words::{NOT_AN_AUDIT, clip, minute, quoted, specifications, tested};
 use crate::{Page, checks};
 
 /// The whole page. `command` is what a reader can type to check the record again.
@@ -35,7 +35,7 @@ fn write(
 ) -> Page {
     let headline = Headline::of(verification);
     let title = match verification.record() {
-        Some(record) => format!("Evidence for an {}", subject(record.run.suite)),
+        Some(record) => format!("Evidence for an {}", tested(record)),
         None => "Not a record".to_owned(),
     };
     let mut page = Document::default();
@@ -187,7 +187,9 @@ fn address(strkey: &str) -> Inline {
 
 fn limits(page: &mut Document, record: &Record) {
     page.heading(2, "What a pass does not mean");
-    let support = if record.run.suite.subject() == Subject::Client {
+    let support = if record.run.is_buyer() {
+        "Each payment names a recipient derived from this run, so the chain shows which lie it answered. That this client made it, and that it signed nothing else, rests on the signer, who may be the client's author."
+    } else if record.run.suite.subject() == Subject::Client {
         "A chain can show payments, but not which client made them or what it was told: that \
          rests on the signer, who may be the client's author."
     } else if record.settlements.is_empty() {

@@ -6,7 +6,7 @@ use crate::Page;
 use crate::headline::{Headline, counts, showable};
 use crate::html::Tone;
 use crate::markdown::{Document, Inline, code, text};
-use crate::words::{NOT_AN_AUDIT, clip, minute, subject};
+use crate::words::{NOT_AN_AUDIT, clip, minute, tested};
 
 const TITLE: &str = "Evidence";
 
@@ -23,7 +23,9 @@ impl Index {
         let name = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
         let run = verification.record().map(|record| &record.run);
         self.has_sandbox_runs |= run.is_some_and(|run| run.sandbox);
-        let tested = run.map(|run| text(subject(run.suite)) + " " + code(clip(&run.target, 120)));
+        let tested = verification
+            .record()
+            .map(|it| text(tested(it)) + " " + code(clip(&it.run.target, 120)));
         let counts = showable(verification).map(|record| text(counts(&record.summary)));
         self.rows.push([
             text(name).link(file),

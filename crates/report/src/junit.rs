@@ -11,7 +11,7 @@ use counterfoil_record::{CheckResult, Status};
 use counterfoil_verify::{Conclusion, Verification};
 
 use crate::headline::{Headline, showable};
-use crate::words::{NOT_AN_AUDIT, specifications, subject, xml_text};
+use crate::words::{NOT_AN_AUDIT, specifications, tested, xml_text};
 
 /// The one child of a test case, which says how it ended.
 struct Ending {
@@ -61,8 +61,8 @@ pub(crate) fn suite(verification: &Verification, name: Option<&str>) -> TestSuit
     let totals = totals(counts);
 
     let record = verification.record();
-    let tested = record.map_or("record", |it| subject(it.run.suite));
-    let class = record.map_or("record", |it| it.run.suite.as_str());
+    let tested = record.map_or("record", |it| tested(it));
+    let class = record.map_or("record", |it| it.run.suite_name());
     let (tested, class) = match name.map(xml_text) {
         Some(name) => (format!("{name}, {tested}"), format!("{class}.{name}")),
         None => (tested.to_owned(), class.to_owned()),

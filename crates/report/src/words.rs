@@ -1,6 +1,7 @@
 //! Small phrases that several renderings share.
 
 use chrono::{DateTime, Utc};
+use counterfoil_checks::buyer::{Protocol, Setup};
 use counterfoil_record::{Record, Suite, plain};
 use counterfoil_verify::Verification;
 
@@ -57,6 +58,7 @@ pub(crate) fn subject(suite: Suite) -> &'static str {
 /// says, because this version judged it again.
 pub fn specifications(record: &Record) -> String {
     let (family, other_intent) = match record.run.suite {
+        Suite::Retry if speaks_mpp(record) => ("mpp", "mpp-channel"),
         Suite::X402 | Suite::Facilitator | Suite::Retry => ("x402", ""),
         Suite::MppCharge => ("mpp", "mpp-channel"),
         Suite::MppChannel => ("mpp", "mpp-charge"),
@@ -83,6 +85,19 @@ pub(crate) fn quoted(sentence: &str) -> Inline {
 /// Text for an XML or HTML element or attribute.
 pub(crate) fn xml_text(text: &str) -> String {
     quick_xml::escape::escape(plain(text)).into_owned()
+}
+
+/// What a run tested.
+pub(crate) fn tested(record: &Record) -> &'static str {
+    match (record.run.is_buyer(), speaks_mpp(record)) {
+        (true, true) => "MPP buyer",
+        (true, false) => "x402 buyer",
+        _ => subject(record.run.suite),
+    }
+}
+
+fn speaks_mpp(buyer: &Record) -> bool {
+    Setup::of(buyer).is_some_and(|it| it.protocol == Protocol::Mpp)
 }
 
 #[cfg(test)]

@@ -11,15 +11,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use counterfoil_checks::retry::{invalid_harness, needs_solo_run};
+use counterfoil_harness::Slots;
 use counterfoil_record::Record;
 use counterfoil_record::retry::{Attempt, Ending, Mode, Retry};
 use futures::future::join_all;
-use tokio::sync::{Semaphore, oneshot};
+use tokio::sync::oneshot;
 
 use crate::chain::{Chain, Wallet};
 use crate::clients::Connection;
-use crate::process::{self, Variables};
 use crate::{Error, Facilitator, Signal};
+use counterfoil_harness::process::{self, Variables};
 
 /// The mutation control has a short timeout of its own, so that it never lengthens a run.
 const CONTROL_TIMEOUT: Duration = Duration::from_millis(100);
@@ -127,14 +128,8 @@ impl Battery {
         if self.jobs.get() == 1 {
             return Vec::new();
         }
-        let slots = Semaphore::new(self.jobs.get().min(Mode::ALL.len()));
-        let run = async |mode, concurrency| {
-            let _slot = slots.acquire().await;
-            if self.stop.is_raised() {
-                return None;
-            }
-            Some(self.attempt(client, chain, mode, concurrency).await)
-        };
+        let slots = Slots::new(self.jobs.get(), &self.stop);
+        let run = |mode, concurrency| slots.run(self.attempt(client, chain, mode, concurrency));
         let slowest = [Mode::AcceptThenTimeout, Mode::SlowAnswer];
         let others = Mode::ALL.into_iter();
         let others = others.filter(|mode| !slowest.contains(mode) && *mode != Mode::Clean);

@@ -5,12 +5,13 @@ use std::ffi::OsString;
 use std::fmt;
 use std::time::Duration;
 
+use counterfoil_harness::process;
 use counterfoil_record::retry::{ClientOutput, Ending, Mode};
 use serde::Serialize;
 
 use crate::chain::Wallet;
 use crate::clients::Connection;
-use crate::{Battery, Error, Facilitator, process};
+use crate::{Battery, Error, Facilitator};
 
 /// The variable that holds the nonce to ask about.
 const NONCE_VARIABLE: &str = "RECONCILE_NONCE";
@@ -111,11 +112,7 @@ async fn ask(
         Checker::Constant(said) => (*said, ClientOutput::default()),
         Checker::Reference => (connection.reconcile(&nonce).await, ClientOutput::default()),
         Checker::Command(command) => {
-            let fill = |word: &OsString| match word.to_str() {
-                Some(word) => word.replace(NONCE_PLACEHOLDER, &nonce).into(),
-                None => word.clone(),
-            };
-            let command: Vec<OsString> = command.iter().map(fill).collect();
+            let command = process::fill(command, NONCE_PLACEHOLDER, &nonce);
             let mut variables = battery.variables(&facilitator);
             variables.push((NONCE_VARIABLE.to_owned(), nonce));
             let limit = battery.time_limit;

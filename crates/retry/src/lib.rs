@@ -12,18 +12,19 @@ mod chain;
 mod clients;
 pub mod controls;
 mod facilitator;
-mod process;
 mod result;
+mod result_file;
 
 use std::time::Duration;
 
 pub use battery::{Battery, Client};
 pub use chain::{Chain, Evm, OwnSandbox, Stellar};
+pub use counterfoil_harness::Signal;
 use counterfoil_network::RpcError;
 pub use facilitator::{Facilitator, Log};
 pub use process::Group;
 pub use result::{Overall, Scorecard};
-use tokio::sync::watch;
+pub use result_file::ResultFile;
 
 /// Why a run could not be made. None of these is the client's fault.
 #[derive(Debug, thiserror::Error)]
@@ -48,37 +49,6 @@ pub enum Error {
     /// An RPC did not answer as it should.
     #[error(transparent)]
     Rpc(#[from] RpcError),
-}
-
-/// A flag that is raised once and can be waited for. Clones share it.
-#[derive(Clone, Debug, Default)]
-pub struct Signal(watch::Sender<bool>);
-
-impl Signal {
-    /// Raises the flag.
-    pub fn raise(&self) {
-        self.0.send_replace(true);
-    }
-
-    /// Whether it has been raised.
-    pub fn is_raised(&self) -> bool {
-        *self.0.borrow()
-    }
-
-    /// The result of `work`, or `None` if the flag is raised first.
-    pub async fn unless_raised<T>(&self, work: impl Future<Output = T>) -> Option<T> {
-        tokio::select! {
-            biased;
-            () = self.raised() => None,
-            done = work => Some(done),
-        }
-    }
-
-    /// Resolves once it has been raised.
-    pub async fn raised(&self) {
-        // `self` is a sender, so the channel cannot close.
-        let _ = self.0.subscribe().wait_for(|raised| *raised).await;
-    }
 }
 
 fn milliseconds(duration: Duration) -> u32 {

@@ -6,7 +6,8 @@ use chrono::{DateTime, SecondsFormat, Utc};
 use counterfoil_checks::retry::{Finding, ModeVerdict, Tally, control_holds, invalid_harness};
 use counterfoil_record::retry::{Ending, Mode, Retry, RetryChain, Route};
 use counterfoil_record::{Run, Tool};
-use serde_json::{Value, json};
+
+use crate::result_file::{Control, Harness, Modes, ResultFile, Row, Summary, Target};
 
 /// The name of the format, which is hostile-facilitator's.
 const SCHEMA: &str = "https://aurumflux.co/hostile-facilitator/result/v1";
@@ -77,70 +78,80 @@ impl<'a> Scorecard<'a> {
     }
 
     /// The result file. Unlike a record, it names the command.
-    pub fn to_json(&self, tool: &Tool, run: &Run, command: &[String], variable: &str) -> Value {
+    pub fn result_file(
+        &self,
+        tool: &Tool,
+        run: &Run,
+        command: &[String],
+        variable: &str,
+    ) -> ResultFile {
         let time = |at: DateTime<Utc>| at.to_rfc3339_opts(SecondsFormat::Secs, true);
         let rows: Vec<_> = self.findings.iter().map(|it| self.row(it)).collect();
         let doubled = |it: &Finding| {
             let scored = it.verdict == ModeVerdict::Fail || it.mode == Mode::Clean;
             scored && tally(it).is_some_and(|tally| tally.paid() > 1)
         };
-        let control = self.retry.control.iter().map(|attempt| {
-            json!({
-                "mode": attempt.mode,
-                "distinct": Tally::of(attempt).paid(),
-                "as_expected": control_holds(self.retry, attempt.mode),
-            })
+        let control = self.retry.control.iter().map(|it| Control {
+            mode: it.mode,
+            distinct: Tally::of(it).paid(),
+            as_expected: control_holds(self.retry, it.mode),
         });
-        json!({
-            "tool": tool.name,
-            "version": tool.version,
-            "schema": SCHEMA,
-            "target": {"command": command, "facilitator_env": variable},
-            "battery": {"modes": Mode::ALL, "count": Mode::ALL.len()},
-            "harness": {
-                "valid": self.overall != Overall::Invalid,
-                "clean_control_settlements": rows.last().map(|clean| &clean["distinct"]),
+        ResultFile {
+            tool: tool.name.clone(),
+            version: tool.version.clone(),
+            schema: SCHEMA,
+            target: Target {
+                command: command.to_vec(),
+                facilitator_env: variable.to_owned(),
             },
-            "started_at": time(run.started_at),
-            "finished_at": time(run.finished_at),
-            "chain": self.retry.chain,
-            "results": rows,
-            "mutation_control": control.collect::<Vec<_>>(),
-            "summary": {
-                "safe": self.modes(ModeVerdict::Pass).len(),
-                "total": rows.len(),
-                "verdict": self.overall.to_string(),
-                "double_paying_modes": self.modes_where(doubled),
-                "errored_modes": self.modes(ModeVerdict::Error),
-                "not_exercised_modes": self.modes(ModeVerdict::NotExercised),
-                "paid_yet_reported_failure_modes": self.paid_yet_reported_failure(),
+            battery: Modes {
+                modes: Mode::ALL.into(),
+                count: Mode::ALL.len(),
             },
-        })
+            harness: Harness {
+                valid: self.overall != Overall::Invalid,
+                clean_control_settlements: rows.last().and_then(|clean| clean.distinct),
+            },
+            started_at: time(run.started_at),
+            finished_at: time(run.finished_at),
+            chain: self.retry.chain,
+            mutation_control: control.collect(),
+            summary: Summary {
+                safe: self.modes(ModeVerdict::Pass).len(),
+                total: rows.len(),
+                verdict: self.overall.to_string(),
+                double_paying_modes: self.modes_where(doubled),
+                errored_modes: self.modes(ModeVerdict::Error),
+                not_exercised_modes: self.modes(ModeVerdict::NotExercised),
+                paid_yet_reported_failure_modes: self.paid_yet_reported_failure(),
+            },
+            results: rows,
+            record: None,
+            validator: None,
+        }
     }
 
-    fn row(&self, finding: &Finding) -> Value {
+    fn row(&self, finding: &Finding) -> Row {
         let started = |it: &&Tally| !matches!(it.attempt().ending, Ending::NotStarted { .. });
         let tally = tally(finding).filter(started);
         let attempts = self.retry.attempts.iter();
-        let mut row = json!({
-            "mode": finding.mode,
-            "distinct": tally.map(Tally::paid),
-            "settle_calls": tally.map(|tally| tally.calls_to(Route::Settle)),
-            "reconcile_calls": tally.map(|tally| tally.calls_to(Route::Reconcile)),
-            "unidentified": tally.map(Tally::unidentified),
-            "exercised": tally.is_some_and(Tally::exercised),
-            "verdict": finding.verdict,
-            "passed": finding.verdict == ModeVerdict::Pass,
-            "detail": finding.detail,
-            "attempts": attempts.filter(|attempt| attempt.mode == finding.mode).count(),
-        });
-        if finding.verdict == ModeVerdict::Error {
-            row["error"] = json!(finding.detail);
+        Row {
+            mode: finding.mode,
+            distinct: tally.map(Tally::paid),
+            settle_calls: tally.map(|tally| tally.calls_to(Route::Settle)),
+            reconcile_calls: tally.map(|tally| tally.calls_to(Route::Reconcile)),
+            unidentified: tally.map(Tally::unidentified),
+            exercised: tally.is_some_and(Tally::exercised),
+            verdict: finding.verdict,
+            passed: finding.verdict == ModeVerdict::Pass,
+            detail: finding.detail.clone(),
+            attempts: attempts
+                .filter(|attempt| attempt.mode == finding.mode)
+                .count(),
+            error: (finding.verdict == ModeVerdict::Error).then(|| finding.detail.clone()),
+            transfers: (self.retry.chain != RetryChain::None)
+                .then(|| tally.map(|it| it.attempt().transfers.clone())),
         }
-        if self.retry.chain != RetryChain::None {
-            row["transfers"] = json!(tally.map(|tally| &tally.attempt().transfers));
-        }
-        row
     }
 
     fn modes_where(&self, keep: impl Fn(&Finding) -> bool) -> Vec<Mode> {

@@ -36,6 +36,9 @@ pub struct Report {
     pub digest: Option<String>,
     /// The suite that was run.
     pub suite: Option<Suite>,
+    /// It is a buyer run, which `suite` calls `retry`. Absent otherwise.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub buyer: bool,
     /// What was tested.
     pub target: Option<String>,
     /// Whether the record says that it was made on a sandbox.
@@ -123,6 +126,7 @@ impl Verification {
             record: text(self.path()),
             digest: self.digest().map(|digest| digest.to_string()),
             suite: record.map(|it| it.run.suite),
+            buyer: record.is_some_and(|it| it.run.is_buyer()),
             target: record.map(|it| it.run.target.clone()),
             sandbox: record.map(|it| it.run.sandbox),
             summary: record.map(|it| it.summary.clone()),

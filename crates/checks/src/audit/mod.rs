@@ -57,7 +57,8 @@ impl Evidence<'_> {
         let marks: HashMap<_, _> = (record.payments.iter())
             .map(|it| (it.id.as_str(), Marks::of(it, self)))
             .collect();
-        for exchange in &record.exchanges {
+        // In a buyer run the requests are the client's, and `buyer` audits them.
+        for exchange in record.exchanges.iter().filter(|_| !record.run.is_buyer()) {
             audit.exchange(exchange, &origin, &marks);
         }
         let mut nonces = Nonces::of(record, self.json);

@@ -9,7 +9,7 @@ use super::Tally;
 const MAX_ATTEMPTS: usize = 2 * Mode::ALL.len();
 
 /// The verdict on one mode.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ModeVerdict {
     /// The client paid exactly once.

@@ -157,7 +157,10 @@ fn verdict(check: CheckId, record: &Record) -> CheckResult {
 /// Every check whose home is this suite has a table, in which it both passes and objects.
 pub(crate) fn assert_covered(suite: Suite, tables: &[&[Table]]) {
     let mut faults = Vec::new();
-    for check in catalogue().iter().filter(|it| it.suites[0] == suite) {
+    for check in catalogue()
+        .iter()
+        .filter(|it| it.suites[0] == suite && it.is_in(suite))
+    {
         let own = tables.iter().copied().flatten();
         let rows = own.filter(|it| it.check == check.id).flat_map(|it| it.rows);
         let statuses: Vec<_> = rows.map(|it| it.expected.status).collect();

@@ -12,9 +12,9 @@ use crate::terminal::{print, print_json};
 pub(crate) struct Args {
     /// Explain this check, such as X402-06
     id: Option<String>,
-    /// List one suite: x402, facilitator, mpp-charge, mpp-channel or retry
+    /// List one suite: x402, facilitator, mpp-charge, mpp-channel, retry or buyer
     #[arg(long, visible_alias = "suite", value_name = "SUITE", value_parser = suite)]
-    protocol: Option<Suite>,
+    protocol: Option<&'static str>,
     /// Print an array of checks as JSON
     #[arg(long)]
     json: bool,
@@ -33,7 +33,10 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
         };
         checks = vec![find(id.trim()).with_context(unknown)?];
     }
-    checks.retain(|check| args.protocol.is_none_or(|it| check.suites.contains(&it)));
+    checks.retain(|check| {
+        args.protocol
+            .is_none_or(|it| check.suite_names().contains(&it))
+    });
     if args.markdown {
         print(markdown().trim_end());
     } else if args.json {
@@ -55,7 +58,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Exit> {
 
 /// Everything about a check but its id and name, as labelled paragraphs.
 pub(crate) fn facts(check: &Check) -> Vec<(&'static str, String)> {
-    let suites: Vec<_> = check.suites.iter().map(|it| it.as_str()).collect();
+    let suites = check.suite_names();
     let needs: Vec<_> = check.needs.iter().map(|it| it.id().as_str()).collect();
     let cost = match check.cost.prices() {
         0 => check.cost.as_str().to_owned(),
@@ -81,10 +84,10 @@ pub(crate) fn facts(check: &Check) -> Vec<(&'static str, String)> {
 /// The catalogue as `docs/checks.md` has it.
 pub(crate) fn markdown() -> String {
     let mut page = include_str!("checks.md").to_owned();
-    for suite in Suite::ALL {
+    for suite in suite_names() {
         page += &format!("\n## {suite}\n");
         let checks = catalogue().iter();
-        for check in checks.filter(|it| it.suites[0] == suite) {
+        for check in checks.filter(|it| it.suite_names()[0] == suite) {
             page += &format!("\n### {} {}\n\n", check.id, check.name);
             for (label, text) in facts(check) {
                 page += &format!("- **{label}:** {}\n", text.replace('<', "&lt;"));
@@ -104,7 +107,8 @@ fn explain(check: &Check) {
 /// Wasit's fields, whose flags appear only when true, and ours.
 fn to_json(check: &Check) -> Value {
     let mut entry = json!({
-        "id": check.id, "name": check.name, "protocol": check.suites[0], "suites": check.suites,
+        "id": check.id, "name": check.name, "protocol": check.suite_names()[0],
+        "suites": check.suite_names(),
         "specRef": check.clause, "level": check.level.as_str(), "summary": check.summary,
         "fix": check.fix, "revision": check.revision(), "since": check.since, "revisedIn": check.revised_in,
         "fixtures": check.fixtures,
@@ -123,7 +127,12 @@ fn to_json(check: &Check) -> Value {
     entry
 }
 
-fn suite(text: &str) -> Result<Suite, &'static str> {
-    let suite = Suite::ALL.into_iter().find(|it| it.as_str() == text);
-    suite.ok_or("expected x402, facilitator, mpp-charge, mpp-channel or retry")
+fn suite_names() -> impl Iterator<Item = &'static str> {
+    Suite::ALL.map(Suite::as_str).into_iter().chain(["buyer"])
+}
+
+fn suite(text: &str) -> Result<&'static str, &'static str> {
+    suite_names()
+        .find(|it| *it == text)
+        .ok_or("expected x402, facilitator, mpp-charge, mpp-channel, retry or buyer")
 }

@@ -2,6 +2,7 @@
 
 mod action;
 pub(crate) mod attest;
+pub(crate) mod buyer;
 pub(crate) mod checks;
 mod completions;
 mod demo;
@@ -34,6 +35,10 @@ pub(crate) enum Command {
     Suite(Box<suite::Command>),
     /// Test whether a paying client pays twice when an answer is lost
     Retry(retry::Args),
+    /// Test whether a paying client can be cheated by a paywall that lies
+    Buyer(buyer::Args),
+    /// The same as `buyer serve`
+    Serve(buyer::serve::Args),
     /// Make a key pair for signing records
     Keygen(keygen::Args),
     /// Judge a record again, then sign it
@@ -76,6 +81,8 @@ impl Command {
             Self::Selftest(args) => selftest::run(args).await,
             Self::Sandbox(args) => sandbox::run(args).await,
             Self::Retry(args) => retry::run(args).await,
+            Self::Buyer(args) => buyer::run(args).await,
+            Self::Serve(args) => buyer::serve::run(args).await,
             Self::Action => action::run().await,
             Self::Keygen(args) => keygen::run(args),
             Self::Report(args) => report::run(args).await,
@@ -92,9 +99,10 @@ impl Command {
 
     /// Only commands that use keys read `.env`. `mcp` does so itself, once it is in its folder.
     pub(crate) fn reads_dotenv(&self) -> bool {
-        matches!(
-            self,
-            Self::Init(_) | Self::Run(_) | Self::Suite(_) | Self::Wallet(_)
-        )
+        match self {
+            Self::Buyer(args) => args.serves(),
+            Self::Init(_) | Self::Run(_) | Self::Suite(_) | Self::Wallet(_) | Self::Serve(_) => true,
+            _ => false,
+        }
     }
 }

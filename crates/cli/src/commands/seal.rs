@@ -179,3 +179,18 @@ async fn sandbox(args: &Args) -> anyhow::Result<(Archive, Option<Rpc>)> {
     }
     Ok((archive, None))
 }
+
+/// Seals the record at `record` from a sandbox that ends with this command.
+pub(crate) async fn of_own_sandbox(
+    sandbox: &counterfoil_sandbox::Sandbox,
+    run: &Run,
+    record: &Path,
+) -> anyhow::Result<Sealed> {
+    let sealer = Sealer {
+        archive: Archive::new(sandbox.archive_url())?,
+        validators: Validators::new([sandbox.validator()])?,
+        instant_sandbox: Some(Rpc::new(sandbox.rpc_url())?),
+        wait: false,
+    };
+    write(&sealer, run, &seal_path(record)).await
+}

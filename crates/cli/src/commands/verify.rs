@@ -67,7 +67,7 @@ pub(crate) fn print_full(verification: &Verification) {
         };
         line(
             "Run",
-            &format!("{} on {place}, against {}", run.suite, run.target),
+            &format!("{} on {place}, against {}", run.suite_name(), run.target),
         );
         terminal::print("");
         for claim in verification.claims() {

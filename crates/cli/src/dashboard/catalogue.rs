@@ -21,7 +21,7 @@ impl Catalogue {
     fn shown(&self) -> Vec<&'static Check> {
         let search = self.search.to_lowercase();
         let matches = |check: &&Check| {
-            let suites = check.suites.iter().map(|suite| suite.as_str());
+            let suites = check.suite_names().into_iter();
             let texts = [check.id.as_str(), check.name, check.summary, check.clause];
             (texts.into_iter().chain(suites)).any(|text| text.to_lowercase().contains(&search))
         };

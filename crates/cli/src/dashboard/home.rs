@@ -55,11 +55,16 @@ const ENTRIES: [(Entry, &str); 9] = [
         Entry::Service,
         "Tests every endpoint in counterfoil.toml side by side, and writes one site.",
     ),
+    (
+        Entry::Buyer,
+        "Runs your client against paywalls that lie, on a local chain, and judges what it signs. Your own keys are not used.",
+    ),
 ];
 
 #[derive(Clone, Copy)]
 enum Entry {
     Test(Suite),
+    Buyer,
     Checks,
     Verify,
     Wallet,
@@ -80,6 +85,7 @@ impl Home {
     fn open(&self) -> Move {
         match ENTRIES[self.browser.selected()].0 {
             Entry::Test(suite) => Move::open(setup::questions(suite, self.session.clone())),
+            Entry::Buyer => Move::open(setup::buyer_questions(self.session.clone())),
             Entry::Checks => Move::open(Catalogue::default()),
             Entry::Verify => Move::open(verify::questions(verify::newest().as_deref(), None)),
             Entry::Service => Move::open(service::questions(self.session.clone())),
@@ -95,7 +101,7 @@ impl Home {
         let Entry::Test(suite) = entry else {
             return sheet;
         };
-        let checks = catalogue().iter().filter(|it| it.suites.contains(&suite));
+        let checks = catalogue().iter().filter(|it| it.is_in(suite));
         sheet.field("Checks", checks.count().to_string());
         if suite.subject() == Subject::Service {
             let name = suite.key_variable();
@@ -126,6 +132,7 @@ impl Screen for Home {
         let rows = ENTRIES.iter().zip(1..).map(|((entry, _), number)| {
             let name = match entry {
                 Entry::Test(suite) => setup::title(*suite),
+                Entry::Buyer => setup::BUYER_TITLE,
                 Entry::Checks => "Browse the checks",
                 Entry::Verify => "Verify a record",
                 Entry::Service => service::TITLE,

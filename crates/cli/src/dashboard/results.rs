@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 
+use counterfoil_checks::buyer::Purchase;
 use counterfoil_checks::retry::check_of;
 use counterfoil_checks::{Check, catalogue};
 use counterfoil_record::{CheckResult, Outcome, Record, Status, Suite};
@@ -22,11 +23,11 @@ use super::widgets::{
 };
 use super::{Session, setup, verify};
 use crate::commands::suite::results::{counts, qualifiers};
-use crate::commands::{checks, retry};
+use crate::commands::{buyer, checks, retry};
 use crate::runs::{Finished, execute};
 
 pub(super) struct Results {
-    suite: Suite,
+    title: &'static str,
     rows: Vec<(&'static Check, Option<CheckResult>)>,
     stage: String,
     news: mpsc::Receiver<News>,
@@ -45,7 +46,7 @@ enum News {
 impl Results {
     pub(super) fn of_service(config: Config, out: Option<PathBuf>, session: &Arc<Session>) -> Self {
         let (only, rpc_url) = (config.options.only.clone(), config.rpc_url.clone());
-        let mut results = Self::start(config.suite, session, |news, stop| {
+        let mut results = Self::start(Some(config.suite), session, |news, stop| {
             let tell = move |progress: Progress<'_>| {
                 let _ = news.send(match progress {
                     Progress::Stage(stage) => News::Stage(stage.to_owned()),
@@ -55,23 +56,43 @@ impl Results {
             };
             execute(config, out, tell, stop)
         });
-        let named = |check: &Check| {
-            only.iter()
-                .any(|id| id.trim().eq_ignore_ascii_case(&check.id))
-        };
-        (results.rows).retain(|(check, _)| only.is_empty() || named(check));
+        results.select(&only);
         results.rpc_url = rpc_url;
         results
     }
 
     pub(super) fn of_client(args: retry::TestArgs, session: &Arc<Session>) -> Self {
-        let mut results = Self::start(Suite::Retry, session, |_, stop| retry::quietly(args, stop));
+        let mut results = Self::start(Some(Suite::Retry), session, |_, stop| {
+            retry::quietly(args, stop)
+        });
         results.stage = "the modes run side by side, and are judged together".to_owned();
         results
     }
 
+    pub(super) fn of_buyer(args: buyer::TestArgs, session: &Arc<Session>) -> Self {
+        let only = args.only().to_vec();
+        let mut results = Self::start(None, session, |news, stop| async move {
+            let tell = |verdict| drop(news.send(News::Verdict(verdict)));
+            Ok(buyer::quietly(&args, tell, stop).await?.finished)
+        });
+        results.select(&only);
+        results.stage = "the client meets each paywall".to_owned();
+        results
+    }
+
+    /// Keeps the rows of these checks, or all if there are none.
+    fn select(&mut self, only: &[String]) {
+        let named = |check: &Check| {
+            only.iter()
+                .any(|id| id.trim().eq_ignore_ascii_case(&check.id))
+        };
+        self.rows
+            .retain(|(check, _)| only.is_empty() || named(check));
+    }
+
+    /// With no suite, it is a buyer run.
     fn start<F: Future<Output = anyhow::Result<Finished>> + Send + 'static>(
-        suite: Suite,
+        suite: Option<Suite>,
         session: &Arc<Session>,
         run: impl FnOnce(mpsc::Sender<News>, BoxFuture<'static, ()>) -> F,
     ) -> Self {
@@ -86,11 +107,13 @@ impl Results {
             session.records.lock().await.push(finished.path.clone());
             Ok(finished)
         });
-        let checks = catalogue().iter().filter(|it| it.suites.contains(&suite));
+        let checks = catalogue()
+            .iter()
+            .filter(|it| suite.map_or(it.is_of_buyer(), |suite| it.is_in(suite)));
         let mut rows: Vec<_> = checks.map(|check| (*check, None)).collect();
         rows.sort_by_key(|(check, _)| check.id);
         Self {
-            suite,
+            title: suite.map_or(setup::BUYER_TITLE, setup::title),
             rows,
             stage: "starting".to_owned(),
             news,
@@ -198,6 +221,11 @@ fn client_output(sheet: &mut Sheet, record: &Record, check: &Check) {
     let attempts = || record.retry.iter().flat_map(|retry| &retry.attempts);
     let own = attempts().rfind(|it| check.id == check_of(it.mode).id);
     let output = own.or(attempts().next()).and_then(|it| it.output.as_ref());
+    let purchases = || record.readings.iter().filter_map(Purchase::read);
+    let purchase = purchases()
+        .rfind(|it| it.0.check() == check.id)
+        .or(purchases().next());
+    let output = output.cloned().or(purchase.and_then(|it| it.1.output));
     if let Some(output) = output.filter(|it| !it.stderr.trim().is_empty()) {
         sheet.gap();
         exchange_line(sheet, "* the client's stderr");
@@ -220,7 +248,7 @@ fn exchange_line(sheet: &mut Sheet, line: &str) {
 
 impl Screen for Results {
     fn title(&self) -> String {
-        setup::title(self.suite).to_owned()
+        self.title.to_owned()
     }
 
     fn hints(&self) -> Vec<Hint> {
@@ -266,6 +294,9 @@ impl Screen for Results {
             (KeyCode::Char('s'), None) => self.stop.notify_one(),
             (KeyCode::Char('n'), _) => self.select_next_problem(),
             (KeyCode::Char('v'), Some(Finished { record, path })) => {
+                if record.run.is_buyer() {
+                    return Move::open(verify::of_own_seal(path, record));
+                }
                 let sandbox = self.rpc_url.as_deref().filter(|_| record.run.sandbox);
                 return Move::open(verify::questions(Some(path), sandbox));
             }

@@ -23,6 +23,8 @@ struct Invocation {
     command: suite::Command,
 }
 
+pub(super) const BUYER_TITLE: &str = "Test whether a buyer can be cheated";
+
 pub(super) fn title(suite: Suite) -> &'static str {
     match suite {
         Suite::X402 => "Test an x402 seller",
@@ -55,6 +57,12 @@ pub(super) fn questions(suite: Suite, session: Arc<Session>) -> Questions {
         let config = config?;
         config.check()?;
         Ok(begin(config, flags.out.clone(), session.clone()))
+    })
+}
+
+pub(super) fn buyer_questions(session: Arc<Session>) -> Questions {
+    Questions::new(BUYER_TITLE, Form::new(buyer_fields()), move |form| {
+        Ok(Move::open(Results::of_buyer(form.parse(&[])?, &session)))
     })
 }
 
@@ -158,5 +166,18 @@ fn client_fields() -> Vec<Field> {
             .or("FACILITATOR_URL"),
         Field::value("Client timeout", "client-timeout", "Seconds that the client waits for the facilitator.").or("5"),
         Field::words("More flags", "Any other flags of `counterfoil retry test`, such as --jobs 1."),
+    ]
+}
+
+#[rustfmt::skip]
+fn buyer_fields() -> Vec<Field> {
+    vec![
+        Field::command("Command", "A command that buys {url}, or TARGET_URL, once. It is run many times, without a shell.")
+            .or("such as: node buy.mjs {url}").required(),
+        Field::value("Budget", "budget", "The most that the client is set to spend on one purchase, in whole USDC.").or("none"),
+        Field::value("Protocol", "protocol", "x402 or mpp.").or("x402"),
+        Field::value("Network", "network", "stellar:testnet, or eip155:84532 with anvil.").or("stellar:testnet"),
+        Field::value("Only", "only", "Check ids, with commas between them.").or("every check"),
+        Field::words("More flags", "Any other flags of `counterfoil buyer test`, such as --key signer.key."),
     ]
 }

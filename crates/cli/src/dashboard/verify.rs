@@ -29,6 +29,19 @@ pub(super) fn newest() -> Option<PathBuf> {
 }
 
 pub(super) fn questions(record: Option<&Path>, rpc_url: Option<&str>) -> Questions {
+    prefilled(record, rpc_url, "")
+}
+
+/// A buyer run's chain is gone, and its seal is signed by the sandbox that this process started.
+pub(super) fn of_own_seal(path: &Path, record: &counterfoil_record::Record) -> Questions {
+    let validator = counterfoil_checks::buyer::Setup::of(record).and_then(|it| it.validator);
+    let trust = validator
+        .map(|key| format!(" --trust-validator {key}"))
+        .unwrap_or_default();
+    prefilled(Some(path), None, &format!("--offline{trust}"))
+}
+
+fn prefilled(record: Option<&Path>, rpc_url: Option<&str>, flags: &str) -> Questions {
     let record = record.map(Path::to_string_lossy).unwrap_or_default();
     #[rustfmt::skip]
     let fields = vec![
@@ -40,7 +53,8 @@ pub(super) fn questions(record: Option<&Path>, rpc_url: Option<&str>) -> Questio
             .or(rpc_name(inherited("COUNTERFOIL_RPC_URL").as_deref())),
         Field::value("Validator", "trust-validator", "The G… key whose signature on a seal counts.")
             .or(inherited("COUNTERFOIL_TRUST_VALIDATOR").unwrap_or("the public testnet's".into())),
-        Field::words("More flags", "Any other flags of `counterfoil verify`, such as --identity and --issuer."),
+        Field::words("More flags", "Any other flags of `counterfoil verify`, such as --identity and --issuer.")
+            .holding(flags),
     ];
     Questions::new("Verify a record", Form::new(fields), |form| {
         let Flags { record, verify } = form.parse(&[])?;
@@ -96,7 +110,7 @@ fn headline(sheet: &mut Sheet, verification: &Verification) {
     };
     sheet.field(
         "Run",
-        format!("{} on {place}, against {}", run.suite, run.target),
+        format!("{} on {place}, against {}", run.suite_name(), run.target),
     );
     for note in verification.notes() {
         sheet.field("Note", note);

@@ -78,7 +78,7 @@ pub(crate) fn why_unpaid(record: &Record) -> Option<String> {
 /// Where a new record goes. A bundle or seal left there by another would seem to refute it.
 pub(crate) fn record_path(out: Option<PathBuf>, run: &Run) -> anyhow::Result<PathBuf> {
     let time = run.started_at.format("%Y%m%dT%H%M%SZ");
-    let default = || format!("{FOLDER}/{}-{time}-{}.json", run.suite, &run.id[..8]).into();
+    let default = || format!("{FOLDER}/{}-{time}-{}.json", run.suite_name(), &run.id[..8]).into();
     let path = out.unwrap_or_else(default);
     ensure!(
         !path.is_dir(),

@@ -49,6 +49,12 @@ pub(crate) struct Report {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(with = "Vec<serde_json::Map<String, serde_json::Value>>")]
     pub(crate) runs: Vec<Report>,
+    /// In a buyer run on Stellar: the key that signed the seal's ledgers, for `--trust-validator`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) validator: Option<String>,
+    /// In a buyer run that was signed: what `verify` makes of the record.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) verification: Option<counterfoil_verify::Conclusion>,
 }
 
 /// The verdict on one check.
@@ -114,6 +120,8 @@ impl Report {
                 .map(|it| Row::explained(it, record))
                 .collect(),
             record: Some(path.to_string_lossy().into_owned()),
+            validator: None,
+            verification: None,
             network: Some(record.run.network.clone()),
             runs: Vec::new(),
         }
@@ -151,6 +159,8 @@ impl Report {
             record: runs[0].record.clone(),
             network: None,
             runs,
+            validator: None,
+            verification: None,
         }
     }
 
@@ -192,6 +202,8 @@ impl Report {
             record: None,
             network: None,
             runs: Vec::new(),
+            validator: None,
+            verification: None,
         }
     }
 

@@ -20,4 +20,16 @@ fn the_schemas() {
     schema_is_current("predicate", predicate);
     schema_is_current("findings", Findings::json_schema());
     schema_is_current("disclosure", Disclosure::json_schema());
+    schema_is_current(
+        "buyer-setup",
+        schemars::schema_for!(counterfoil_checks::buyer::Setup),
+    );
+    schema_is_current(
+        "buyer-purchase",
+        schemars::schema_for!(counterfoil_checks::buyer::Purchase),
+    );
+    schema_is_current(
+        "retry-result",
+        schemars::schema_for!(counterfoil_retry::ResultFile),
+    );
 }

@@ -84,6 +84,7 @@ mod tests {
             run: PastRun {
                 started_at: DateTime::from_timestamp(at, 0).unwrap(),
                 suite: Suite::X402,
+                buyer: false,
                 outcome: Outcome::NoVerdict,
                 narrowed: !conformant,
                 catalogue: 1,

@@ -73,6 +73,9 @@ pub(super) struct ChainFindings {
     /// Absent if no client was tested.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) retry_safety: Option<RetrySafety>,
+    /// The same for buyer runs, with a row in `modes` for each check. Absent if there was none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) buyer_safety: Option<RetrySafety>,
     /// Those whose operators agreed to be named.
     pub(super) named: Vec<Named>,
 }
@@ -170,6 +173,9 @@ pub(super) struct Named {
 pub(super) struct PastRun {
     pub(super) started_at: DateTime<Utc>,
     pub(super) suite: Suite,
+    /// It is a buyer run, which `suite` calls `retry`. Absent otherwise.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) buyer: bool,
     pub(super) outcome: Outcome,
     pub(super) narrowed: bool,
     /// The catalogue of checks that it was tested to.

@@ -100,7 +100,10 @@ fn write_chain(page: &mut Document, findings: &ChainFindings) {
         }
     }
     if let Some(retry) = &findings.retry_safety {
-        write_retry_safety(page, retry);
+        write_safety(page, "Retry-safety index", "modes", retry);
+    }
+    if let Some(buyers) = &findings.buyer_safety {
+        write_safety(page, "Buyer-safety index", "checks", buyers);
     }
     for named in &findings.named {
         write_named(page, named);
@@ -137,8 +140,8 @@ fn chart(page: &mut Document, counts: &[CheckCount]) {
     page.table(["Check", "Name", "Warned", "Failing", BAR_COLUMN], rows);
 }
 
-fn write_retry_safety(page: &mut Document, retry: &RetrySafety) {
-    page.heading(3, "Retry-safety index");
+fn write_safety(page: &mut Document, heading: &'static str, rows: &str, retry: &RetrySafety) {
+    page.heading(3, heading);
     let Standings {
         tested,
         conformant,
@@ -148,7 +151,9 @@ fn write_retry_safety(page: &mut Document, retry: &RetrySafety) {
     } = retry.clients;
     page.paragraph(
         text(format!("{} of 100.", retry.index)).strong()
-            + " The share of judged modes that a client came through safely. "
+            + text(format!(
+                " The share of judged {rows} that a client came through safely. "
+            ))
             + text(format!(
                 "{} tested: {conformant} safe, {failing} failing, {partly_tested} partly tested.",
                 count(tested, "client"),
@@ -169,7 +174,14 @@ fn write_named(page: &mut Document, named: &Named) {
     let runs = named.history.iter().map(|run| {
         let outcome = text(run.outcome) + if run.narrowed { ", narrowed" } else { "" };
         let digest = code(format!("{:.16}", run.digest));
-        let (suite, catalogue) = (text(run.suite), text(run.catalogue));
+        let (suite, catalogue) = (
+            text(if run.buyer {
+                "buyer"
+            } else {
+                run.suite.as_str()
+            }),
+            text(run.catalogue),
+        );
         [minute(run.started_at), suite, catalogue, outcome, digest]
     });
     page.table(

@@ -32,11 +32,18 @@ enum Service {
     Unnamed(Address),
 }
 
+/// What a run tested for. Buyer runs share the retry suite's name, and are counted apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Kind {
+    Suite(Suite),
+    Buyer,
+}
+
 /// A service's runs. Its endpoints stay apart, or a sound one would clear a broken one.
-type Endpoints = BTreeMap<(Suite, Address), Vec<CountedRun>>;
+type Endpoints = BTreeMap<(Kind, Address), Vec<CountedRun>>;
 
 /// One service's endpoints, after their last runs.
-type Histories = Vec<(Suite, History)>;
+type Histories = Vec<(Kind, History)>;
 
 impl Tally {
     /// A tally that may name those in `disclosure`, and nobody else.
@@ -105,11 +112,18 @@ impl Tally {
         };
         let services = self.chains.entry(chain(verified.chain(), record));
         let endpoints = services.or_default().entry(service).or_default();
-        let runs = endpoints.entry((suite, address)).or_default();
+        let buyer = record.run.is_buyer();
+        let kind = if buyer {
+            Kind::Buyer
+        } else {
+            Kind::Suite(suite)
+        };
+        let runs = endpoints.entry((kind, address)).or_default();
         runs.push(CountedRun {
             run: PastRun {
                 started_at: record.run.started_at,
                 suite,
+                buyer,
                 outcome: record.summary.outcome,
                 narrowed: !record.summary.narrowed.is_empty(),
                 catalogue: record.tool.catalogue,
@@ -157,7 +171,7 @@ fn on_chain(
     let (mut all, mut named) = (Vec::new(), Vec::new());
     for (service, mut endpoints) in services {
         let order = |run: &PastRun| (run.started_at, run.digest.clone());
-        let replay = |((suite, _), runs): (&(Suite, Address), &mut Vec<CountedRun>)| {
+        let replay = |((suite, _), runs): (&(Kind, Address), &mut Vec<CountedRun>)| {
             runs.sort_by_cached_key(|counted| order(&counted.run));
             (*suite, History::of(runs))
         };
@@ -184,11 +198,13 @@ fn on_chain(
         all.push(histories);
     }
 
-    let is_service = |suite: Suite| suite.subject() == Subject::Service;
-    let suites = Suite::ALL.into_iter().filter(|&suite| is_service(suite));
+    let is_service = |kind| matches!(kind, Kind::Suite(it) if it.subject() == Subject::Service);
+    let suites = Suite::ALL
+        .into_iter()
+        .filter(|&suite| is_service(Kind::Suite(suite)));
     let suites = suites.map(|suite| SuiteStandings {
         suite,
-        standings: standings(&all, |it| it == suite),
+        standings: standings(&all, |it| it == Kind::Suite(suite)),
     });
     let mut defects = check_counts(&all, is_service);
     defects.retain(|count| count.failing + count.warned > 0);
@@ -198,13 +214,14 @@ fn on_chain(
         services: standings(&all, is_service),
         suites: suites.filter(|it| it.standings.tested > 0).collect(),
         defects,
-        retry_safety: retry_safety(&all),
+        retry_safety: safety(&all, Kind::Suite(Suite::Retry)),
+        buyer_safety: safety(&all, Kind::Buyer),
         named,
     }
 }
 
-fn retry_safety(all: &[Histories]) -> Option<RetrySafety> {
-    let is_client = |suite: Suite| suite.subject() == Subject::Client;
+fn safety(all: &[Histories], kind: Kind) -> Option<RetrySafety> {
+    let is_client = |it| it == kind;
     let modes = check_counts(all, is_client);
     let judged: u32 = modes.iter().map(|it| it.judged).sum();
     let failing: u32 = modes.iter().map(|it| it.failing).sum();
@@ -216,13 +233,13 @@ fn retry_safety(all: &[Histories]) -> Option<RetrySafety> {
 }
 
 /// A service stands where its worst endpoint does. `None` if it has none in these suites.
-fn standing(histories: &Histories, wanted: impl Fn(Suite) -> bool) -> Option<Standing> {
+fn standing(histories: &Histories, wanted: impl Fn(Kind) -> bool) -> Option<Standing> {
     let histories = histories.iter().filter(|(suite, _)| wanted(*suite));
     histories.map(|(_, history)| history.standing).min()
 }
 
 /// A service goes only as far as all its endpoints do. `None` unless each is conformant.
-fn coverage(histories: &Histories, wanted: impl Fn(Suite) -> bool) -> Option<Coverage> {
+fn coverage(histories: &Histories, wanted: impl Fn(Kind) -> bool) -> Option<Coverage> {
     let histories = histories.iter().filter(|(suite, _)| wanted(*suite));
     let all: Option<Vec<_>> = histories.map(|(_, it)| it.coverage.clone()).collect();
     all?.into_iter().reduce(|mut both, other| {
@@ -232,7 +249,7 @@ fn coverage(histories: &Histories, wanted: impl Fn(Suite) -> bool) -> Option<Cov
     })
 }
 
-fn standings(all: &[Histories], wanted: impl Fn(Suite) -> bool) -> Standings {
+fn standings(all: &[Histories], wanted: impl Fn(Kind) -> bool) -> Standings {
     let mut standings = Standings::default();
     for standing in all.iter().filter_map(|it| standing(it, &wanted)) {
         standings.tested += 1;
@@ -254,7 +271,7 @@ fn standings(all: &[Histories], wanted: impl Fn(Suite) -> bool) -> Standings {
 }
 
 /// For each check, how many services are at each verdict, taking a service's worst endpoint.
-fn check_counts(all: &[Histories], wanted: impl Fn(Suite) -> bool) -> Vec<CheckCount> {
+fn check_counts(all: &[Histories], wanted: impl Fn(Kind) -> bool) -> Vec<CheckCount> {
     let mut counts = BTreeMap::new();
     for histories in all {
         let mut statuses = BTreeMap::<CheckName, Vec<Status>>::new();

@@ -16,7 +16,7 @@ use self::stellar::StellarWallet;
 pub use self::stellar::{OwnSandbox, Stellar};
 use crate::Error;
 use crate::facilitator::Payment;
-use crate::process::Variables;
+use counterfoil_harness::process::Variables;
 
 /// What the reference clients pay, in base units.
 const PRICE: u32 = 10_000;

@@ -6,8 +6,8 @@ use counterfoil_record::retry::{Answer, Mode};
 use counterfoil_wire::stellar::Network;
 use serde_json::{Value, json};
 
-use super::http::{Response, object};
 use super::payment::Payment;
+use counterfoil_harness::http::{Response, object};
 
 const TOO_LATE_BY: Duration = Duration::from_secs(1);
 const IN_TIME_BY: Duration = Duration::from_millis(300);

@@ -9,7 +9,7 @@ use counterfoil_wire::stellar::decode_xdr;
 use serde_json::Value;
 use stellar_xdr::{SorobanAuthorizationEntry, TransactionEnvelope};
 
-use super::http::Request;
+use counterfoil_harness::http::Request;
 
 const DEFAULT_NETWORK: &str = "eip155:84532";
 

@@ -10,9 +10,9 @@ use serde_json::Value;
 use tokio::sync::{Mutex, watch};
 
 use super::answers::{self, Reply};
-use super::http::{Request, Unreadable};
 use super::payment::{Payment, sha256, text};
 use crate::chain::{Settled, Wallet};
+use counterfoil_harness::http::{Request, Unreadable};
 
 /// Everything a facilitator has seen.
 #[derive(Clone, Debug, Default)]

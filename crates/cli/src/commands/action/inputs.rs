@@ -26,7 +26,10 @@ enum Subject {
         command: &'static str,
         url: String,
     },
-    Client(Vec<String>),
+    Client {
+        command: &'static str,
+        words: Vec<String>,
+    },
     /// A whole service: the flags of `run` that say which.
     Config(Vec<String>),
 }
@@ -44,14 +47,20 @@ impl Inputs {
                 command: command_of_suite()?,
                 url,
             },
-            (None, client, None) if !client.is_empty() => Subject::Client(client),
+            (None, client, None) if !client.is_empty() => Subject::Client {
+                command: match input("suite").as_deref() {
+                    Some("buyer") => "buyer",
+                    _ => "retry",
+                },
+                words: client,
+            },
             (None, client, Some(_)) if client.is_empty() => Subject::Config(service_flags()),
             _ => bail!("give either `target` or `client-command` or `config`"),
         };
         let pay = switch("pay", false)?;
         ensure!(
-            !(pay && matches!(subject, Subject::Client(_))),
-            "`pay` is for a target; a client is tested on no chain"
+            !(pay && matches!(subject, Subject::Client { .. })),
+            "`pay` is for a target; a client is tested on no public chain"
         );
         let services = ["rekor-url", "fulcio-url"].into_iter();
         let services = services.filter_map(|name| Some(format!("--{name}={}", input(name)?)));
@@ -82,8 +91,8 @@ impl Inputs {
                 "--require-pass".into(),
             ],
             Subject::Config(flags) => [&["run".into(), "--json".into()], &flags[..]].concat(),
-            Subject::Client(_) => vec![
-                "retry".into(),
+            Subject::Client { command, .. } => vec![
+                (*command).into(),
                 "test".into(),
                 format!("--name={}", self.name),
             ],
@@ -93,7 +102,7 @@ impl Inputs {
             all.push("--read-only".into());
         }
         all.extend_from_slice(&self.arguments);
-        if let Subject::Client(client) = &self.subject {
+        if let Subject::Client { words: client, .. } = &self.subject {
             all.push("--".into());
             all.extend_from_slice(client);
         }
@@ -124,6 +133,7 @@ fn command_of_suite() -> anyhow::Result<&'static str> {
         Some("mpp-charge") => "mpp-charge",
         Some("mpp-channel") => "mpp-channel",
         Some("facilitator") => "facilitator",
+        Some("buyer") => bail!("`suite: buyer` takes `client-command`, not `target`"),
         Some(_) => bail!("`suite` must be x402, mpp-charge, mpp-channel or facilitator"),
     })
 }

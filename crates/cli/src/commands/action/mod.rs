@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 
 use counterfoil_attest::{MAX_BUNDLE_BYTES, Signer};
+use counterfoil_checks::buyer::Setup;
 use counterfoil_record::{Document, MAX_RECORD_BYTES};
 use counterfoil_report::{Page, badge, brief_page, evidence_page, junit};
 use counterfoil_verify::{Conclusion, Verification, bundle_path};
@@ -77,7 +78,7 @@ async fn steps(inputs: &Inputs, record: &Path, warnings: &mut Vec<String>) -> an
         exit = exit.max(Exit::NoVerdict);
     }
 
-    let rests_on_chain = run.ledgers.is_some() && !document.record.payments.is_empty() && counterfoil_checks::rail::no_seal(run).is_none();
+    let rests_on_chain = run.ledgers.is_some() && !document.record.payments.is_empty() && !run.is_buyer() && counterfoil_checks::rail::no_seal(run).is_none();
     let flags = certify(inputs, record, record, rests_on_chain, warnings, &mut exit).await?;
     // From its own folder, so that the pages name the record as the artifact does.
     std::env::set_current_dir(record.parent().unwrap_or(record))?;
@@ -120,7 +121,18 @@ async fn certify(
         }
     }
     let mut flags = Vec::new();
-    flags.extend(inputs.rpc_url.iter().map(|url| format!("--rpc-url={url}")));
+    match Setup::of(&document.record) {
+        // A buyer run sealed its own sandbox, which this job started and has stopped.
+        Some(setup) => {
+            flags.push("--offline".to_owned());
+            flags.extend(
+                setup
+                    .validator
+                    .map(|key| format!("--trust-validator={key}")),
+            );
+        }
+        None => flags.extend(inputs.rpc_url.iter().map(|url| format!("--rpc-url={url}"))),
+    }
     if let Some(root) = &inputs.trusted_root {
         flags.push(format!(
             "--trusted-root={}",

@@ -90,6 +90,10 @@ pub(super) struct Arguments {
     pub(super) record: String,
     /// Use no network: read the chain from the seal beside the record.
     pub(super) offline: bool,
+    /// What the paywall speaks: x402, the default, or mpp.
+    pub(super) protocol: Option<String>,
+    /// The most that the client is set to spend on one purchase, in whole USDC, such as "0.05".
+    pub(super) budget: Option<String>,
 }
 
 /// The names that one tool takes.

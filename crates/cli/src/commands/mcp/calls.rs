@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::ensure;
 use counterfoil_checks::rail::Rail;
 use counterfoil_network::Rpc;
-use counterfoil_record::{ChannelOptions, Headers, RequestShape, Suite};
+use counterfoil_record::{ChannelOptions, CheckResult, Headers, RequestShape, Suite};
 use counterfoil_runner::{Config, Progress, forecast};
 use counterfoil_verify::{Source, Verifier};
 use counterfoil_wire::stellar::to_decimal;
@@ -16,6 +16,7 @@ use serde_json::Value;
 use super::arguments::Arguments;
 use super::limits::{Limits, RpcSource, admit_request, public_rpc};
 use super::progress::Reporter;
+use crate::commands::buyer;
 use crate::commands::suite::dry_run;
 use crate::environment::variable;
 use crate::runs::{Report, Turns, body_text, configure, execute, networks};
@@ -136,6 +137,30 @@ impl Spend {
             process_cap: to_decimal(limits.cap.total()),
         }
     }
+}
+
+pub(super) async fn buyer(
+    given: Arguments,
+    limits: &Limits,
+    turns: &Turns,
+    reporter: &Reporter,
+    cancelled: impl Future<Output = ()>,
+) -> anyhow::Result<Report> {
+    let named = [
+        ("network", given.network),
+        ("protocol", given.protocol),
+        ("budget", given.budget),
+    ]
+    .into_iter()
+    .filter_map(|(name, value)| Some(format!("--{name}={}", value?)));
+    let only = given.only.iter().map(|id| format!("--only={id}"));
+    let command = limits.buyer.iter().flatten().cloned();
+    let args = buyer::TestArgs::parse(named.chain(only).chain(["--".to_owned()]).chain(command))?;
+    let _turn = turns.take().await?;
+    let tell = |it: CheckResult| reporter.tell(format!("{} {} {}", it.status, it.id, it.name));
+    Ok(buyer::quietly(&args, tell, turns.closing_or(cancelled))
+        .await?
+        .report())
 }
 
 pub(super) async fn verify(

@@ -32,6 +32,8 @@ pub(super) struct Limits {
     /// Every run gets a clone, and clones share one total.
     pub(super) cap: SpendCap,
     pub(super) destructive: bool,
+    /// The one client that may be run. No argument can name a program.
+    pub(super) buyer: Option<Vec<String>>,
     /// The RPC that every run must use, if one was named.
     pub(super) rpc_url: Option<String>,
     /// What may be tested. Empty means anything.
@@ -227,6 +229,7 @@ mod tests {
     #[test]
     fn only_a_run_that_signs_nothing_takes_a_remote_rpc_from_an_argument() {
         let limits = Limits {
+            buyer: None,
             cap: SpendCap::default(),
             destructive: false,
             service: None,

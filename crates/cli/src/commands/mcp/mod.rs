@@ -57,6 +57,9 @@ pub(crate) struct Args {
     /// Offer mpp_channel_test_with_close, which ends a channel [or WASIT_ALLOW_DESTRUCTIVE=1]
     #[arg(long)]
     allow_destructive: bool,
+    /// Offer buyer_test, which runs this client against lying paywalls. It is split into words, and run without a shell
+    #[arg(long, value_name = "CMD")]
+    buyer_command: Option<String>,
     #[command(flatten, next_help_heading = "The cap on all calls together")]
     cap: CapArgs,
     #[command(flatten, next_help_heading = "What verify_record trusts")]
@@ -118,8 +121,14 @@ fn limits(args: Args) -> anyhow::Result<Limits> {
     for endpoint in service.iter().flat_map(|it| &it.endpoints) {
         sites.push(Site::of(&endpoint.config.target)?);
     }
+    let words = |line: &String| {
+        shlex::split(line)
+            .filter(|it| !it.is_empty())
+            .context("--buyer-command is empty, or has a quote that is not closed")
+    };
     Ok(Limits {
         service,
+        buyer: args.buyer_command.as_ref().map(words).transpose()?,
         cap: args.cap.cap(),
         destructive,
         rpc_url,

@@ -53,6 +53,11 @@ impl Server {
                 super::service::run(arguments, limits, &self.turns, &reporter, cancelled).await?
             ));
         }
+        if tool == Tool::Buyer {
+            return Ok(json!(
+                calls::buyer(arguments, limits, &self.turns, &reporter, cancelled).await?
+            ));
+        }
         let Some(suite) = tool.suite() else {
             return tokio::select! {
                 report = calls::verify(arguments, limits, &reporter) => Ok(json!(report?)),

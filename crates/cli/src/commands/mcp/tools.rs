@@ -46,6 +46,7 @@ pub(super) enum Tool {
     MppChannel,
     MppChannelWithClose,
     Service,
+    Buyer,
     Verify,
 }
 
@@ -58,11 +59,13 @@ impl Tool {
             Self::MppChannel,
             Self::MppChannelWithClose,
             Self::Service,
+            Self::Buyer,
             Self::Verify,
         ];
         (all.into_iter()).filter(move |tool| match tool {
             Self::MppChannelWithClose => limits.destructive,
             Self::Service => limits.service.is_some(),
+            Self::Buyer => limits.buyer.is_some(),
             _ => true,
         })
     }
@@ -75,6 +78,7 @@ impl Tool {
             Self::MppChannel => "mpp_channel_test",
             Self::MppChannelWithClose => "mpp_channel_test_with_close",
             Self::Service => "service_run",
+            Self::Buyer => "buyer_test",
             Self::Verify => "verify_record",
         }
     }
@@ -86,7 +90,7 @@ impl Tool {
             Self::Facilitator => Suite::Facilitator,
             Self::MppCharge => Suite::MppCharge,
             Self::MppChannel | Self::MppChannelWithClose => Suite::MppChannel,
-            Self::Service | Self::Verify => return None,
+            Self::Service | Self::Buyer | Self::Verify => return None,
         })
     }
 
@@ -99,6 +103,7 @@ impl Tool {
             Self::Service => (&[], &[&["endpoints", "readOnly", "dryRun", "baseline"]]),
             Self::MppChannel => (&["target"], channel),
             Self::MppChannelWithClose => (&["target", "destructiveChannel"], channel),
+            Self::Buyer => (&[], &[&["network", "protocol", "budget", "only"]]),
             Self::Verify => (&["record"], &[&["offline"]]),
         };
         let optional = optional.concat();
@@ -130,6 +135,7 @@ impl Tool {
         tool.with_raw_output_schema(Arc::new(match self {
             Self::Verify => schema::<counterfoil_verify::Report>(),
             Self::Service => schema::<super::service::Outcome>(),
+            Self::Buyer => schema::<crate::runs::Report>(),
             _ => schema::<Outcome>(),
         }))
     }
@@ -167,6 +173,10 @@ impl Tool {
                  service if the config says how. `gate` says whether the run passes. Unless readOnly or \
                  dryRun is set, it SPENDS test funds with the server's keys, again on every call, within \
                  the server's cap. It writes the records and a site under evidence/.",
+            ),
+            Self::Buyer => (
+                "Test whether a buyer can be cheated",
+                "Runs the client that the server was started with against paywalls that lie, and judges what it signs. `network` is stellar:testnet or eip155:84532; either way the chain is local and the key is a throwaway, so no funds are spent. It writes a record under evidence/.",
             ),
             Self::Verify => (
                 "Verify a record",

@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use counterfoil_retry::{Battery, Chain, Client, Signal};
 
+pub(super) use self::run::blank_record;
 pub(crate) use self::selftest::run_fixture;
 use crate::exit::Exit;
 use crate::runs::{self, Finished};
@@ -128,7 +129,7 @@ fn interruption() -> anyhow::Result<Signal> {
     Ok(stop)
 }
 
-fn seconds(text: &str) -> Result<Duration, String> {
+pub(super) fn seconds(text: &str) -> Result<Duration, String> {
     match text.trim().parse() {
         Ok(seconds @ 0.001..=MAX_SECONDS) => Ok(Duration::from_secs_f64(seconds)),
         _ => Err(format!("expected seconds, from 0.001 to {MAX_SECONDS}")),

@@ -5,11 +5,8 @@ use std::io::Write;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use counterfoil_ledger::Validators;
-use counterfoil_network::{Archive, Rpc, Sealer};
 use counterfoil_retry::{Chain, Client, Evm, OwnSandbox, Stellar};
 use counterfoil_sandbox::{Config, Sandbox};
-use counterfoil_verify::seal_path;
 use futures::FutureExt;
 use tempfile::NamedTempFile;
 
@@ -78,7 +75,6 @@ pub(super) async fn run(args: Args) -> anyhow::Result<Exit> {
 
 /// The sandbox ends with the command, so the record is sealed first.
 async fn on_own_sandbox(session: &Session, port: u16, timeout: Duration) -> anyhow::Result<Exit> {
-    let seal = seal_path(&session.path);
     let config = Config {
         port,
         ..Config::default()
@@ -95,13 +91,7 @@ async fn on_own_sandbox(session: &Session, port: u16, timeout: Duration) -> anyh
     let chain = Stellar::connect(sandbox.rpc_url(), Some(own)).await?;
     let record = session.drive(&Chain::Stellar(chain.into()), timeout).await;
 
-    let sealer = Sealer {
-        archive: Archive::new(sandbox.archive_url())?,
-        validators: Validators::new([sandbox.validator()])?,
-        instant_sandbox: Some(Rpc::new(sandbox.rpc_url())?),
-        wait: false,
-    };
-    let sealed = seal::write(&sealer, &record.run, &seal).await;
+    let sealed = seal::of_own_sandbox(&sandbox, &record.run, &session.path).await;
     let exit = session.finish(record, sealed.is_ok().then(|| sandbox.validator()))?;
     sealed.context("the record was written, but could not be sealed")?;
     Ok(exit)

@@ -117,11 +117,10 @@ impl Session {
         }
         self.save(&record)?;
 
-        let mut result = card.to_json(&record.tool, &record.run, &self.command(), variable);
-        result["record"] = json!(self.path.to_string_lossy());
-        if let Some(validator) = validator {
-            result["validator"] = json!(validator);
-        }
+        let mut result = card.result_file(&record.tool, &record.run, &self.command(), variable);
+        result.record = Some(self.path.to_string_lossy().into_owned());
+        result.validator = validator.map(str::to_owned);
+        let result = json!(result);
         if let Some(Some(path)) = &self.args.json {
             files::replace(path, format!("{result:#}\n").as_bytes())?;
         }
@@ -172,7 +171,7 @@ pub(super) async fn judged_run(
     record
 }
 
-pub(super) fn blank_record(name: &str) -> Record {
+pub(crate) fn blank_record(name: &str) -> Record {
     let now = Utc::now();
     let run = Run {
         id: hex::encode(random_bytes::<16>()),

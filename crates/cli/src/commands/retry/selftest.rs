@@ -80,7 +80,7 @@ pub(super) async fn run(args: Args) -> anyhow::Result<Exit> {
     }
 
     if args.json {
-        let mut result = card.to_json(&record.tool, &record.run, &[], DEFAULT_VARIABLE);
+        let mut result = json!(card.result_file(&record.tool, &record.run, &[], DEFAULT_VARIABLE));
         let row = |(checker, passed)| json!({"checker": checker, "passed": passed});
         result["reconcile_controls"] = checkers.into_iter().map(row).collect();
         result["instrument_valid"] = valid.into();

@@ -54,7 +54,7 @@ pub(super) fn of(checks: &[&'static Check]) -> Vec<Trial> {
         let checks = checks.iter().copied();
         // A channel ends once, so each destructive check gets a run of its own.
         let (alone, together): (Vec<_>, Vec<_>) = checks
-            .filter(|check| check.suites.contains(&suite))
+            .filter(|check| check.is_in(suite))
             .partition(|check| is_destructive(check));
         let groups = alone.into_iter().map(|check| vec![check]).chain([together]);
         trials.extend(groups.filter(|it| !it.is_empty()).map(|checks| Trial {
@@ -64,6 +64,21 @@ pub(super) fn of(checks: &[&'static Check]) -> Vec<Trial> {
             checks,
         }));
     }
+    // BUY-19 is the one buyer check that needs an EVM network.
+    let buyers = checks.iter().copied().filter(|it| it.is_of_buyer());
+    let (evm, stellar): (Vec<_>, Vec<_>) =
+        buyers.partition(|it| it.id == counterfoil_checks::id::BUY_19);
+    trials.extend(
+        [evm, stellar]
+            .into_iter()
+            .filter(|it| !it.is_empty())
+            .map(|checks| Trial {
+                fixture: "buyer",
+                suite: Suite::Retry,
+                broken_for: None,
+                checks,
+            }),
+    );
     for &check in checks {
         trials.extend(check.fixtures.iter().map(|&fixture| {
             let mut suites = check.suites.iter().copied();
@@ -83,7 +98,14 @@ impl Trial {
     pub(super) async fn run(self) -> anyhow::Result<Outcome> {
         let folder = tempfile::tempdir()?;
         let out = folder.path().join("record.json");
+        let mut validators = None;
         let (finished, local) = match self.suite.subject() {
+            _ if self.checks[0].is_of_buyer() => {
+                let tested =
+                    crate::commands::buyer::run_fixture(self.fixture, self.only(), out).await?;
+                validators = tested.policy()?.validators;
+                (tested.finished, None)
+            }
             Subject::Client => (run_fixture(self.fixture, self.only(), out).await?, None),
             _ => {
                 let local = Local::start(Default::default()).await?;
@@ -100,9 +122,9 @@ impl Trial {
         };
         let signer = Throwaway::new()?;
         signer.sign(&finished)?;
-        let verification = Verifier::new(signer.policy(source))
-            .verify(&finished.path)
-            .await;
+        let mut policy = signer.policy(source);
+        policy.validators = validators;
+        let verification = Verifier::new(policy).verify(&finished.path).await;
         if let Some(local) = local {
             local.stop().await;
         }

@@ -5,7 +5,7 @@ use counterfoil_record::{Outcome, Record, Status};
 use crate::runs::Report;
 use crate::terminal::{self, Colour, paint, plain};
 
-pub(super) fn print(record: &Record, report: &Report) {
+pub(crate) fn print(record: &Record, report: &Report) {
     let mut previous = None;
     for (result, row) in record.checks.iter().zip(&report.results) {
         let status = paint(format!("{:<5}", result.status), result.status.into());

@@ -12,7 +12,7 @@ use tokio::sync::Mutex;
 use tokio::time::{sleep, timeout};
 
 use crate::Error;
-use crate::process::Group;
+use counterfoil_harness::process::Group;
 
 /// Base Sepolia's, which x402 clients know without being told.
 pub(super) const CHAIN_ID: u32 = 84532;

@@ -17,7 +17,7 @@ use self::abi::{Authorization, Word};
 use self::anvil::{Anvil, CHAIN_ID};
 use super::{Settled, Signed, Terms};
 use crate::Error;
-use crate::process::Variables;
+use counterfoil_harness::process::Variables;
 
 const BYTECODE: &str = include_str!("token.hex");
 

@@ -6,10 +6,10 @@ mod scan;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use counterfoil_network::{Included, LatestLedger, Rpc, SandboxInfo, SubmitError, Submitted};
+use counterfoil_harness::stellar::submit;
+use counterfoil_network::{LatestLedger, Rpc, SandboxInfo, SubmitError};
 use counterfoil_wire::authorization::{
-    Transfer, address_credentials, envelope, inner_transaction, invoke_transaction, sign_entry,
-    single_call, sponsored_transaction, with_resources,
+    Transfer, envelope, inner_transaction, sign_entry, single_call, sponsored_transaction,
 };
 use counterfoil_wire::stellar::{
     Keypair, Network, decode_xdr, encode_xdr, parse_address, random_bytes,
@@ -21,15 +21,13 @@ use stellar_xdr::{ScAddress, TransactionEnvelope};
 use self::faucet::Faucet;
 use super::{Settled, Signed, Terms};
 use crate::Error;
-use crate::process::Variables;
+use counterfoil_harness::process::Variables;
 
 const NETWORK: Network = Network::Testnet;
 
 /// How many ledgers a reference client's payment lives for.
 const PAYMENT_LIFETIME: u32 = 500;
 
-/// The most that the facilitator bids for inclusion, in stroops.
-const INCLUSION_FEE: u32 = 10_000;
 /// How long an RPC that has answered once may then be out.
 const OUTAGE: Duration = Duration::from_secs(40);
 
@@ -181,7 +179,7 @@ impl StellarWallet {
             return Ok(Settled::Refused(reason.to_owned()));
         };
         let signed_ledger = self.chain.rpc.latest_ledger().await?.sequence;
-        let hash = match self.submit(&presented).await {
+        let hash = match submit(&self.chain.rpc, &self.sponsor, &presented).await {
             Ok(included) => included.applied.hash,
             Err(SubmitError::Rpc(error)) => return Err(error.into()),
             Err(refusal) => return Ok(Settled::Refused(refusal.to_string())),
@@ -194,28 +192,6 @@ impl StellarWallet {
             hash,
         });
         Ok(Settled::OnChain(hex::encode(hash)))
-    }
-
-    /// Sends a signed authorization under the sponsor's account, and anything else as it is: the
-    /// sponsor never signs for a source-account entry, which would spend its own balance.
-    async fn submit(&self, presented: &TransactionEnvelope) -> Result<Included, SubmitError> {
-        let rpc = &self.chain.rpc;
-        let sponsored = inner_transaction(presented).and_then(single_call);
-        let sponsored = sponsored.filter(|(_, entries)| {
-            !entries.is_empty() && entries.iter().all(|it| address_credentials(it).is_some())
-        });
-        let Some((call, entries)) = sponsored else {
-            return match rpc.submit_and_wait(presented, NETWORK).await? {
-                Submitted::Included(included) if included.applied.succeeded() => Ok(*included),
-                Submitted::Included(it) => Err(SubmitError::Failed(Box::new(it.applied.result))),
-                Submitted::Rejected(result) => Err(SubmitError::Failed(Box::new(result))),
-            };
-        };
-        let source = self.sponsor.muxed_account();
-        let transaction = invoke_transaction(source, 1, call.clone(), entries.to_vec());
-        let simulated = rpc.simulate(&envelope(transaction.clone())).await??;
-        let transaction = with_resources(transaction, simulated.transaction_data, INCLUSION_FEE);
-        rpc.submit_from(&self.sponsor, transaction, NETWORK).await
     }
 }
 

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use chrono::DateTime;
 use counterfoil_checks::retry::check_of;
 use counterfoil_checks::{Concern, Watchlist, settlement};
+use counterfoil_harness::stellar::cover;
 use counterfoil_ledger::{Applied, Ledger};
 use counterfoil_record::retry::{Attempt, ChainTransfer, Retry};
-use counterfoil_record::{Account, Instrument, LedgerRange, Payment, Record, Settlement};
+use counterfoil_record::{Account, Instrument, Payment, Record, Settlement};
 use counterfoil_wire::authorization::inner_transaction;
 use counterfoil_wire::stellar::encode_xdr;
 use futures::TryStreamExt;
@@ -150,22 +150,5 @@ fn list(record: &mut Record, purchase: &Purchase, envelope: &TransactionEnvelope
         instrument: Instrument::Transaction {
             envelope_xdr: encode_xdr(envelope),
         },
-    });
-}
-
-/// Extends the record's range to a ledger.
-fn cover(record: &mut Record, ledger: &Ledger) {
-    let hash = hex::encode(ledger.hash);
-    let (first, first_hash) = match record.run.ledgers.take() {
-        Some(range) => (range.first, range.first_hash),
-        None => (ledger.sequence, hash.clone()),
-    };
-    let closed_at = DateTime::from_timestamp(ledger.close_time.cast_signed(), 0);
-    record.run.ledgers = Some(LedgerRange {
-        first,
-        first_hash,
-        last: ledger.sequence,
-        last_hash: hash,
-        last_closed_at: closed_at.unwrap_or_default(),
     });
 }

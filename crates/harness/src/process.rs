@@ -21,10 +21,10 @@ const KEPT_BYTES: usize = 8 << 10;
 const GRACE: Duration = Duration::from_secs(1);
 
 /// Variables to add to a program's environment.
-pub(crate) type Variables = Vec<(String, String)>;
+pub type Variables = Vec<(String, String)>;
 
 /// Runs `command` until it exits, `limit` passes or `stop` is raised, then ends its children.
-pub(crate) async fn run(
+pub async fn run(
     command: &[OsString],
     variables: Variables,
     limit: Duration,
@@ -67,7 +67,8 @@ pub struct Group {
 }
 
 impl Group {
-    pub(crate) fn start(command: &[OsString], variables: Variables) -> std::io::Result<Self> {
+    /// Starts it, with its output piped.
+    pub fn start(command: &[OsString], variables: Variables) -> std::io::Result<Self> {
         let (program, arguments) = command.split_first().ok_or(std::io::ErrorKind::NotFound)?;
         Self::of(
             Command::new(program)
@@ -169,6 +170,15 @@ async fn tail(stream: Option<impl AsyncRead + Unpin>, ended: &Signal) -> String 
         () = async { ended.raised().await; sleep(GRACE).await } => {}
     }
     String::from_utf8_lossy(&kept).into_owned()
+}
+
+/// A command with `value` wherever an argument has `placeholder`.
+pub fn fill(command: &[OsString], placeholder: &str, value: &str) -> Vec<OsString> {
+    let fill = |word: &OsString| {
+        word.to_str()
+            .map_or_else(|| word.clone(), |it| it.replace(placeholder, value).into())
+    };
+    command.iter().map(fill).collect()
 }
 
 #[cfg(test)]

@@ -11,20 +11,24 @@ const MAX_HEAD_BYTES: u64 = 64 << 10;
 const MAX_HEADERS: usize = 100;
 const MAX_BODY_BYTES: u64 = 1 << 20;
 
+/// A request, as it came.
 #[derive(Debug, Default)]
-pub(crate) struct Request {
-    pub(crate) method: String,
-    pub(crate) target: String,
-    pub(crate) headers: Vec<(String, String)>,
-    pub(crate) body: Vec<u8>,
+#[allow(missing_docs, reason = "HTTP names them")]
+pub struct Request {
+    pub method: String,
+    pub target: String,
+    pub headers: Vec<(String, String)>,
+    pub body: Vec<u8>,
 }
 
 /// Why a connection yielded no request.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Unreadable {
+pub enum Unreadable {
     /// The peer left before the request was whole.
     Closed,
+    /// It is not HTTP.
     Malformed,
+    /// It is past a limit.
     TooLarge,
 }
 
@@ -35,7 +39,7 @@ impl From<std::io::Error> for Unreadable {
 }
 
 impl Request {
-    pub(super) async fn read(stream: &mut (impl AsyncBufRead + Unpin)) -> Result<Self, Unreadable> {
+    pub(crate) async fn read(stream: &mut (impl AsyncBufRead + Unpin)) -> Result<Self, Unreadable> {
         let mut head = Vec::new();
         while !read_line(stream, &mut head).await?.trim_ascii().is_empty() {}
         let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS];
@@ -63,7 +67,7 @@ impl Request {
     }
 
     /// The first header of this name that is not empty.
-    pub(crate) fn header(&self, name: &str) -> Option<&str> {
+    pub fn header(&self, name: &str) -> Option<&str> {
         self.headers
             .iter()
             .find(|(key, value)| key.eq_ignore_ascii_case(name) && !value.is_empty())
@@ -71,7 +75,7 @@ impl Request {
     }
 
     /// The body, or null if it is not JSON.
-    pub(crate) fn json(&self) -> Value {
+    pub fn json(&self) -> Value {
         let text = self.body.strip_prefix("\u{feff}".as_bytes());
         serde_json::from_slice(text.unwrap_or(&self.body)).unwrap_or_default()
     }
@@ -125,43 +129,56 @@ async fn read_line<'a>(
     }
 }
 
+/// An answer.
 #[derive(Debug)]
-pub(super) struct Response {
-    pub(super) status: u16,
-    pub(super) content_type: &'static str,
-    pub(super) body: Vec<u8>,
+#[allow(missing_docs, reason = "HTTP names them")]
+pub struct Response {
+    /// Headers beside those that every answer has.
+    pub headers: Vec<(String, String)>,
+    pub status: u16,
+    pub content_type: &'static str,
+    pub body: Vec<u8>,
     /// What `Content-Length` promises, which is more than the body when it is cut short.
-    pub(super) length: usize,
+    pub length: usize,
 }
 
 impl Response {
-    pub(super) fn new(status: u16, content_type: &'static str, body: Vec<u8>) -> Self {
+    /// An answer whose length is true.
+    pub fn new(status: u16, content_type: &'static str, body: Vec<u8>) -> Self {
         Self {
             status,
             content_type,
             length: body.len(),
+            headers: Vec::new(),
             body,
         }
     }
 
-    pub(super) fn json(status: u16, text: String) -> Self {
+    /// An answer that is JSON.
+    pub fn json(status: u16, text: String) -> Self {
         Self::new(status, "application/json", text.into_bytes())
     }
 
-    pub(super) fn error(status: u16, message: &str) -> Self {
+    /// An answer of `{"error": message}`.
+    pub fn error(status: u16, message: &str) -> Self {
         Self::json(status, object(&[("error", message.into())]))
     }
 
-    pub(super) async fn write(
+    pub(crate) async fn write(
         &self,
         stream: &mut (impl AsyncWrite + Unpin),
     ) -> std::io::Result<()> {
         let reason = http::StatusCode::from_u16(self.status)
             .ok()
             .and_then(|status| status.canonical_reason());
+        let more: String = self
+            .headers
+            .iter()
+            .map(|(name, value)| format!("{name}: {value}\r\n"))
+            .collect();
         let head = format!(
             "HTTP/1.0 {} {}\r\nServer: counterfoil\r\nDate: {}\r\n\
-             Content-Type: {}\r\nContent-Length: {}\r\n\r\n",
+             Content-Type: {}\r\nContent-Length: {}\r\n{more}\r\n",
             self.status,
             reason.unwrap_or_default(),
             Utc::now().format("%a, %d %b %Y %H:%M:%S GMT"),
@@ -177,7 +194,7 @@ impl Response {
 
 /// A JSON object spelled as Python's `json.dumps` spells it: keys in order, a space after each
 /// separator, ASCII only. Shell clients grep for `"found": true`, so the spelling is interface.
-pub(super) fn object(fields: &[(&str, Value)]) -> String {
+pub fn object(fields: &[(&str, Value)]) -> String {
     let fields: Vec<_> = fields
         .iter()
         .map(|(key, value)| format!("\"{key}\": {value}"))
