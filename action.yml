@@ -51,7 +51,7 @@ inputs:
     description: The token to comment with.
     default: ${{ github.token }}
   binary:
-    description: Path of a counterfoil that is already installed. Otherwise it is built with cargo.
+    description: Path of a counterfoil that is already installed. Otherwise one is fetched or built.
 
 outputs:
   outcome:
@@ -73,7 +73,7 @@ runs:
   steps:
     - if: inputs.binary == ''
       shell: bash
-      run: cargo install --locked --path "$GITHUB_ACTION_PATH/crates/cli" --root "$RUNNER_TEMP/counterfoil-install"
+      run: bash "$GITHUB_ACTION_PATH/scripts/action-install" "$RUNNER_TEMP/counterfoil-install"
 
     - id: run
       shell: bash

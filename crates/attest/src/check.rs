@@ -19,7 +19,7 @@ use sigstore_verify::{
 
 use crate::statement::PREDICATE_TYPE;
 use crate::statement::{PAYLOAD_TYPE, declared_key};
-use crate::{Digest, Identity, Predicate, PublicKey, Trust};
+use crate::{Caller, Digest, Identity, Predicate, PublicKey, Trust};
 
 /// The largest bundle that is read. A keyless one has about 12 KB.
 pub const MAX_BUNDLE_BYTES: usize = 1024 * 1024;
@@ -44,6 +44,8 @@ pub struct Signature {
     pub trusted: bool,
     /// What is known of its log entry.
     pub log: Log,
+    /// The repository and commit, if a job in one signed.
+    pub caller: Option<Caller>,
 }
 
 /// Who made a signature.
@@ -179,6 +181,7 @@ fn signature(bundle: &Bundle, digest: &Digest, trust: &Trust) -> Result<Signatur
             Signature {
                 log: log_of_key(bundle, digest, &key, trust)?,
                 trusted: trust.keys.contains(&key),
+                caller: None,
                 signer: Signer::Key {
                     fingerprint: key.fingerprint(),
                 },
@@ -286,6 +289,7 @@ fn keyless(
     Ok(Signature {
         trusted: trust.identity.as_ref() == Some(&identity),
         signer: Signer::Identity(identity),
+        caller: Caller::of(&info),
         log: proved_log(bundle, &result),
     })
 }

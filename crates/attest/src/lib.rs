@@ -10,6 +10,7 @@
 // Internal to Counterfoil: docs/architecture.md says which Rust API is stable.
 #![doc(hidden)]
 
+mod caller;
 mod check;
 mod crypto;
 mod keys;
@@ -18,6 +19,7 @@ mod signing;
 mod statement;
 mod trust;
 
+pub use caller::Caller;
 pub use check::{
     Attestation, Broken, CheckError, Log, MAX_BUNDLE_BYTES, Signature, Signer, Unchecked, check,
     check_signature,

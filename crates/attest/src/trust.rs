@@ -88,3 +88,15 @@ fn parse(json: &str) -> Result<Verifier, RootError> {
     });
     Verifier::new(&root).map_err(|e| RootError(e.to_string()))
 }
+
+impl Identity {
+    /// A subject with the issuer given, or else GitHub's if it is a workflow there. Any other has no usual issuer.
+    pub fn new(subject: &str, issuer: Option<&str>) -> Option<Self> {
+        let is_workflow = subject.starts_with("https://github.com/");
+        let usual = is_workflow.then_some("https://token.actions.githubusercontent.com");
+        Some(Self {
+            subject: subject.to_owned(),
+            issuer: issuer.or(usual)?.to_owned(),
+        })
+    }
+}

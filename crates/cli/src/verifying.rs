@@ -20,9 +20,10 @@ pub(crate) struct VerifyArgs {
     #[arg(long, value_name = "NAME.pub", allow_hyphen_values = true)]
     pub(crate) key: Vec<PathBuf>,
     /// Require a keyless signature by this email address or workflow URL
-    #[arg(long, value_name = "SUBJECT", requires = "issuer")]
+    #[arg(long, value_name = "SUBJECT")]
     identity: Option<String>,
-    /// The OpenID Connect provider that must have vouched for --identity
+    /// The OpenID Connect provider that must have vouched for --identity [default for a workflow on
+    /// github.com: GitHub's]
     #[arg(long, value_name = "URL", requires = "identity")]
     issuer: Option<String>,
     /// A key that speaks for the seller, beside the one that is paid: a did:key, a did:jwk or an address
@@ -95,8 +96,12 @@ impl VerifyArgs {
             let root = TrustedRoot::from_json(&files::read(path, MAX_ROOT_BYTES)?);
             signers.root = root.with_context(|| path.display().to_string())?;
         }
-        let identity = self.identity.clone().zip(self.issuer.clone());
-        signers.identity = identity.map(|(subject, issuer)| Identity { subject, issuer });
+        if let Some(subject) = &self.identity {
+            let identity = Identity::new(subject, self.issuer.as_deref());
+            signers.identity = Some(
+                identity.context("--identity needs --issuer, the provider that vouched for it")?,
+            );
+        }
         signers.require_log = self.require_log;
         Ok(policy)
     }
@@ -144,7 +149,27 @@ impl VerifyArgs {
 
     /// The command that repeats a verification, fit to publish: an RPC's URL may hold a key.
     pub(crate) fn command_for(&self, verification: &Verification) -> String {
-        let path = |path: &PathBuf| terminal::quoted_path(path);
+        self.command(verification, verification.path(), |path| path)
+    }
+
+    /// The same for someone who has downloaded `archive`, and has none of our folders.
+    pub(crate) fn command_for_download(
+        &self,
+        verification: &Verification,
+        archive: &str,
+    ) -> String {
+        self.command(verification, archive.as_ref(), |path| {
+            path.file_name().map_or(path, Path::new)
+        })
+    }
+
+    fn command(
+        &self,
+        verification: &Verification,
+        record: &Path,
+        shown: fn(&Path) -> &Path,
+    ) -> String {
+        let path = |path: &PathBuf| terminal::quoted_path(shown(path));
         let word = |word: &String| terminal::quoted(word);
         let mut flags = Vec::new();
         let mut add = |flag: &str, value: String| flags.push(format!(" \\\n  --{flag} {value}"));
@@ -174,7 +199,7 @@ impl VerifyArgs {
         let offline = self.offline || verification.chain().via() == Some(Via::Seal);
         format!(
             "counterfoil verify {}{}{}{}",
-            terminal::quoted_path(verification.path()),
+            terminal::quoted_path(record),
             if offline { " --offline" } else { "" },
             if self.require_log {
                 " --require-log"

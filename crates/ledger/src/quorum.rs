@@ -82,6 +82,13 @@ impl Validators {
     pub fn threshold(&self) -> usize {
         self.0.len() / 2 + 1
     }
+
+    /// Their `G…` addresses.
+    pub fn addresses(&self) -> impl Iterator<Item = String> {
+        self.0
+            .iter()
+            .map(|key| PublicKey::PublicKeyTypeEd25519((*key).into()).to_string())
+    }
 }
 
 impl Anchor {

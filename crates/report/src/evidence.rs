@@ -1,36 +1,49 @@
 //! The evidence page of one record. It leads with what `verify` found.
 
 use counterfoil_record::retry::RetryChain;
-use counterfoil_record::{Record, Settlement, Subject, Transfer};
-use counterfoil_verify::{Chain, Conclusion, Verification, Via};
-use counterfoil_wire::stellar::{Network, to_decimal};
+use counterfoil_record::{Record, Settlement, Subject};
+use counterfoil_verify::{Chain, Conclusion, Signer, Verification, Via};
 
 use crate::headline::{Headline, counts, showable};
 use crate::markdown::{Document, Inline, code, text};
 use crate::words::{NOT_AN_AUDIT, clip, minute, quoted, specifications, tested};
-use crate::{Page, checks};
+use crate::{Page, checks, explanation, money};
+
+const YOURSELF: &str = "Check it yourself";
 
 /// The whole page. `command` is what a reader can type to check the record again.
 pub fn evidence_page(verification: &Verification, command: &str) -> Page {
-    write(verification, command, |page, record| {
-        checks::table(page, verification, record);
-        checks::details(page, verification, record);
-        settlements(page, record);
-        limits(page, record);
+    write(verification, command, None, |page, record| {
+        whole(page, verification, record)
+    })
+}
+
+/// The same, on a site where `archive`, in the page's own folder, holds the record's files.
+pub fn published_page(verification: &Verification, command: &str, archive: &str) -> Page {
+    write(verification, command, Some(archive), |page, record| {
+        whole(page, verification, record)
     })
 }
 
 /// The page without exchanges, settlements or the details of passes, short enough for a comment.
 pub fn brief_page(verification: &Verification, command: &str) -> Page {
-    write(verification, command, |page, record| {
-        checks::problems(page, record);
+    write(verification, command, None, |page, record| {
+        checks::problems(page, verification, record);
         page.paragraph(NOT_AN_AUDIT);
     })
+}
+
+fn whole(page: &mut Document, verification: &Verification, record: &Record) {
+    checks::table(page, verification, record);
+    checks::details(page, verification, record);
+    settlements(page, record);
+    limits(page, record);
 }
 
 fn write(
     verification: &Verification,
     command: &str,
+    archive: Option<&str>,
     body: impl FnOnce(&mut Document, &Record),
 ) -> Page {
     let headline = Headline::of(verification);
@@ -47,11 +60,22 @@ fn write(
     if let Some(record) = showable(verification) {
         body(&mut page, record);
     }
-    page.heading(2, "Check it yourself");
-    page.paragraph(
-        "Anyone can edit a page like this one. Get the record with its bundle and seal, choose \
-         the keys that you trust, and run:",
-    );
+    page.heading(2, YOURSELF);
+    page.paragraph("Anyone can edit a page like this one, so believe only what you check.");
+    let files = match archive {
+        Some(archive) => {
+            Inline::from("Download ")
+                + text(archive).link(archive)
+                + ", which holds the record with its bundle and seal, if it has them."
+        }
+        None => "Get the record with its bundle and seal.".into(),
+    };
+    page.list([files,
+ "Get the verifier from the Counterfoil project's own releases, never from this site or from the \
+         signer: a verifier that came from the signer proves nothing.".into(),
+ "Choose whom you trust. A key or validator named here is the publisher's choice, and counts \
+         only if you know whose it is.".into(),
+ "Drop the files on the project's `verify.html`, or run:".into()]);
     page.listing("sh", command);
     Page::new(
         format!("{title}: {}", headline.phrase()),
@@ -61,32 +85,50 @@ fn write(
 }
 
 fn opening(verification: &Verification, headline: &Headline) -> Vec<Inline> {
-    let phrase = headline.phrase();
-    let (first, meaning) = match verification.result() {
-        Conclusion::Verified if verification.signer().is_trusted() => (
-            format!("Verified record: {phrase}"),
-            "Nothing contradicts this record, and a signer that the verifier trusts vouches for it.",
-        ),
-        Conclusion::Verified => (
-            format!("Verified record: {phrase}"),
+    let signer = verification.signer();
+    let meaning = match verification.result() {
+        Conclusion::Verified if signer.is_trusted() => {
+            Inline::from(
+                "Nothing contradicts this record. What the target answered rests on the word of its \
+             signer, ",
+            ) + quoted(&name_of(signer))
+                + ", who was chosen by the publisher and may be the publisher."
+        }
+        Conclusion::Verified => {
             "The chain confirms what was paid, but no trusted signer vouches for what the \
-             target answered. Every witnessed claim could be invented.",
-        ),
-        Conclusion::Inconclusive => (
-            format!("Not verified: {phrase}"),
-            "The record could not be confirmed, so any verdict below is only the tester's word.",
-        ),
-        Conclusion::Refuted => (
-            format!("Not verified: {phrase}"),
+             target answered. Every witnessed claim could be invented."
+                .into()
+        }
+        Conclusion::Inconclusive => {
+            "The record could not be confirmed, so any verdict below is only the tester's word."
+                .into()
+        }
+        Conclusion::Refuted => {
             "The record is false, so its verdicts are not shown. That says nothing about the \
-             target that it names.",
-        ),
+             target that it names."
+                .into()
+        }
     };
+    let checker = Inline::from(
+        "Checked by whoever published this page, not by you or by the Counterfoil project. ",
+    ) + Inline::from(YOURSELF).link_to_heading(YOURSELF)
+        + ".";
     let tally = showable(verification).map(|it| text(counts(&it.summary)) + ". ");
     let problems = verification.problems().iter();
     let problems = problems.map(|it| text(it.step).strong() + ": " + quoted(&it.detail));
-    let lead = [text(first).strong(), tally.unwrap_or_default() + meaning];
+    let lead = [
+        text(headline.sentence(verification)).strong(),
+        checker,
+        tally.unwrap_or_default() + meaning,
+    ];
     lead.into_iter().chain(problems).collect()
+}
+
+fn name_of(signer: &Signer) -> String {
+    match signer {
+        Signer::Signed(signature) => signature.signer.to_string(),
+        other => other.to_string(),
+    }
 }
 
 fn facts(verification: &Verification, record: &Record) -> Vec<[Inline; 2]> {
@@ -99,15 +141,25 @@ fn facts(verification: &Verification, record: &Record) -> Vec<[Inline; 2]> {
         "{} {}, catalogue {}",
         tool.name, tool.version, tool.catalogue
     );
-    let mut facts = vec![
-        ("Target", code(clip(&run.target, 600))),
+    let terms = explanation::terms(record).into_iter();
+    let signer = verification.signer();
+    let mut facts = vec![("Target", code(clip(&run.target, 600)))];
+    facts.extend(terms.map(|(label, value)| (label, quoted(&value))));
+    facts.extend([
         ("Date", minute(run.started_at)),
         ("Chain", chain(verification.chain(), record)),
-        ("Signer", quoted(&verification.signer().to_string())),
+        ("Signer", quoted(&signer.to_string())),
+    ]);
+    facts.extend(
+        signer
+            .caller()
+            .map(|it| ("Called by", quoted(&it.to_string()))),
+    );
+    facts.extend([
         ("Authorised by", authorised),
         ("Specifications", text(specifications(record))),
         ("Recorded by", quoted(&made_by)),
-    ];
+    ]);
     facts.extend(verification.digest().map(|it| ("SHA-256", code(it))));
     if !record.summary.narrowed.is_empty() {
         facts.insert(1, ("Narrowed", text(record.summary.narrowed.join(", "))));
@@ -136,8 +188,8 @@ fn chain(chain: Chain, record: &Record) -> Inline {
     let anchor = match chain {
         Chain::PublicTestnet(Via::Rpc) => "the public testnet's RPC",
         Chain::PublicTestnet(Via::Seal) => "a seal, signed by the public testnet's validators",
-        Chain::Supplied(Via::Rpc) => "an RPC that the verifier supplied",
-        Chain::Supplied(Via::Seal) => "a seal, signed by validators that the verifier named",
+        Chain::Supplied(Via::Rpc) => "an RPC that the publisher chose",
+        Chain::Supplied(Via::Seal) => "a seal, signed by validators that the publisher named",
         Chain::Unconfirmed => return claimed + "; unconfirmed",
     };
     let range = record.run.ledgers.iter();
@@ -153,36 +205,21 @@ fn settlements(page: &mut Document, record: &Record) {
         return page.paragraph("The record holds no transaction.");
     }
     let row = |settlement: &Settlement| {
-        let transfers = settlement.transfers.iter().map(|it| transfer(it, record));
+        let transfers = settlement
+            .transfers
+            .iter()
+            .map(|it| text(money::moved(it, record)));
         let moved = match settlement.transfers.is_empty() {
             true => "No transfer".into(),
             false => Inline::join(transfers, "; "),
         };
-        let hash = code(clip(&settlement.tx_hash, 64));
+        let hash = code(clip(&settlement.tx_hash, 90));
         [text(settlement.ledger), hash, moved]
     };
     page.table(
         ["Ledger", "Transaction", "Moved"],
         record.settlements.iter().map(row),
     );
-}
-
-/// Only USDC and XLM are known to have seven decimals.
-fn transfer(transfer: &Transfer, record: &Record) -> Inline {
-    let network = record.run.network.parse::<Network>().ok();
-    let asset = network.and_then(|network| {
-        let known = [(network.usdc(), "USDC"), (network.xlm(), "XLM")];
-        known.into_iter().find(|(id, _)| *id == transfer.contract)
-    });
-    let amount = match (asset, transfer.amount.parse()) {
-        (Some((_, name)), Ok(amount)) => text(format!("{} {name}", to_decimal(amount))),
-        _ => quoted(&transfer.amount) + " base units of " + address(&transfer.contract),
-    };
-    amount + " from " + address(&transfer.from) + " to " + address(&transfer.to)
-}
-
-fn address(strkey: &str) -> Inline {
-    code(clip(strkey, 69))
 }
 
 fn limits(page: &mut Document, record: &Record) {

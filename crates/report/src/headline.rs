@@ -53,6 +53,14 @@ impl Headline {
         }
     }
 
+    /// "Verified record: not conformant (narrowed, sandbox)".
+    pub(crate) fn sentence(&self, verification: &Verification) -> String {
+        match verification.verified() {
+            Some(_) => format!("Verified record: {}", self.phrase()),
+            None => format!("Not verified: {}", self.phrase()),
+        }
+    }
+
     /// "not conformant (narrowed, sandbox)".
     pub(crate) fn phrase(&self) -> String {
         match self.caveats.as_slice() {

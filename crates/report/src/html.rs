@@ -5,6 +5,9 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd, html};
 use crate::markdown::{FOLD_CLOSE, FOLD_OPEN, anchor};
 use crate::words::xml_text;
 
+/// The style sheet of every page.
+pub const STYLE: &str = include_str!("page.css");
+
 /// A chart's bar is a run of one character and then of another, so that it shows in Markdown too.
 pub(crate) const BAR: &str = "█";
 pub(crate) const TRACK: &str = "░";
@@ -21,7 +24,7 @@ pub(crate) enum Tone {
 }
 
 impl Tone {
-    fn class(self) -> &'static str {
+    pub(crate) fn class(self) -> &'static str {
         match self {
             Self::Good => "good",
             Self::Bad => "bad",
@@ -41,7 +44,7 @@ pub(crate) fn render(title: &str, tone: Tone, markdown: &str) -> String {
          <link rel=\"icon\" href=\"data:,\">\n\
          <title>{}</title>\n<style>\n{}</style>\n</head>\n<body>\n<main class=\"{}\">\n",
         xml_text(title),
-        include_str!("page.css"),
+        STYLE,
         tone.class(),
     );
     let events: Vec<_> = Parser::new_ext(markdown, Options::ENABLE_TABLES).collect();

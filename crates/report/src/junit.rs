@@ -7,7 +7,7 @@
 //!     <failure type="REQ" message="answered 200">…
 //! ```
 
-use counterfoil_record::{CheckResult, Status};
+use counterfoil_record::{CheckResult, Record, Status};
 use counterfoil_verify::{Conclusion, Verification};
 
 use crate::headline::{Headline, showable};
@@ -49,8 +49,15 @@ fn totals([tests, failures, errors, skipped]: [usize; 4]) -> String {
 /// In a file of several records, `name` keeps their test cases apart.
 pub(crate) fn suite(verification: &Verification, name: Option<&str>) -> TestSuite {
     let mut cases = vec![("The record is verified".to_owned(), verified(verification))];
-    let checks = showable(verification).into_iter().flat_map(|it| &it.checks);
-    cases.extend(checks.map(|check| (format!("{} {}", check.id, check.name), ending(check))));
+    if let Some(record) = showable(verification) {
+        let case = |check: &CheckResult| {
+            (
+                format!("{} {}", check.id, check.name),
+                ending(record, check),
+            )
+        };
+        cases.extend(record.checks.iter().map(case));
+    }
     let count = |element| cases.iter().filter(|it| it.1.element == element).count();
     let counts = [
         cases.len(),
@@ -120,7 +127,7 @@ fn verified(verification: &Verification) -> Ending {
     }
 }
 
-fn ending(check: &CheckResult) -> Ending {
+fn ending(record: &Record, check: &CheckResult) -> Ending {
     let mut lines = vec![check.detail.clone()];
     let mut kind = check.error_kind.map(|kind| kind.to_string());
     if let (Status::Fail | Status::Warn, Some(entry)) =
@@ -128,7 +135,7 @@ fn ending(check: &CheckResult) -> Ending {
     {
         kind = Some(entry.level.as_str().to_owned());
         lines.push(format!("Clause: {}", entry.clause));
-        lines.push(format!("Fix: {}", entry.fix));
+        lines.push(format!("Fix: {}", counterfoil_checks::fix(record, entry)));
     }
     if check.status == Status::Warn {
         lines[0].insert_str(0, "WARN: ");

@@ -11,20 +11,25 @@
 mod badge;
 mod checks;
 mod evidence;
+mod explanation;
 mod findings;
 mod headline;
 mod html;
 mod index;
 mod junit;
 mod markdown;
+mod money;
 mod page;
 mod service;
 mod transcript;
+mod wording;
 mod words;
 
 pub use badge::badge;
-pub use evidence::{brief_page, evidence_page};
+pub use evidence::{brief_page, evidence_page, published_page};
+pub use explanation::{ExplainedCheck, Explanation, chain, conformance};
 pub use findings::{Disclosure, DisclosureError, Findings, MAX_DISCLOSURE_BYTES, Tally};
+pub use html::STYLE;
 pub use index::Index;
 pub use junit::junit;
 pub use page::Page;

@@ -2,7 +2,7 @@
 
 use counterfoil_checks::retry::{Identity, check_of};
 use counterfoil_record::retry::{Attempt, Call, Ending};
-use counterfoil_record::{CheckResult, Exchange, Headers, Record, plain};
+use counterfoil_record::{CheckResult, Exchange, Headers, Record, Status, plain};
 use counterfoil_wire::mpp::{self, Challenge, Credential};
 use counterfoil_wire::x402;
 use serde_json::{Value, json};
@@ -35,8 +35,11 @@ pub(crate) fn abridged<'a>(
 
     let cited = |exchange: &&Exchange| check.evidence.contains(&exchange.id);
     let mut exchanges: Vec<_> = record.exchanges.iter().filter(cited).collect();
-    // What the check itself tried comes before the challenges and controls around it.
-    exchanges.sort_by_key(|it| (it.check != check.id, it.payment.is_none()));
+    // The exchange that shows a fault comes first, then what the check itself tried, then the
+    // challenges and controls around it.
+    let is_fault = matches!(check.status, Status::Fail | Status::Warn);
+    let shows_fault = |it: &Exchange| is_fault && check.evidence.first() == Some(&it.id);
+    exchanges.sort_by_key(|it| (!shows_fault(it), it.check != check.id, it.payment.is_none()));
     let mut remarks = Vec::new();
     for exchange in exchanges.iter().take(EXCHANGES) {
         match shown_under(exchange) {
@@ -99,7 +102,7 @@ fn title(exchange: &Exchange) -> String {
 }
 
 /// What a payment header holds, if this is one and it can be read.
-fn decoded(name: &str, value: &str) -> Option<Value> {
+pub(crate) fn decoded(name: &str, value: &str) -> Option<Value> {
     match &*name.to_ascii_lowercase() {
         "payment-required" | "payment-signature" | "payment-response" => {
             x402::decode_header(value).ok().map(Value::Object)

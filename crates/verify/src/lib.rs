@@ -35,6 +35,7 @@
 //! assert_eq!(verification.result(), Conclusion::Inconclusive);
 //! ```
 
+mod archive;
 mod chain;
 mod comparison;
 mod evidence;
@@ -50,8 +51,9 @@ mod signature;
 mod steps;
 mod verification;
 
+pub use archive::{Archive, MAX_ARCHIVE_BYTES};
 #[doc(inline)]
-pub use counterfoil_attest::{Identity, PublicKey, Trust, TrustedRoot};
+pub use counterfoil_attest::{Caller, Identity, PublicKey, Trust, TrustedRoot};
 #[doc(inline)]
 pub use counterfoil_ledger::Validators;
 #[cfg(feature = "rpc")]
@@ -62,7 +64,7 @@ pub use counterfoil_wire::x402::offer_receipt::SellerKey;
 #[cfg(feature = "rpc")]
 pub use io::Progress;
 #[cfg(feature = "files")]
-pub use io::{ListError, Verifier, find_records};
+pub use io::{ListError, Verifier, find_records, pack};
 pub use memory::Input;
 pub use names::{bundle_path, seal_path};
 pub use policy::{DEFAULT_MAX_LEDGERS, Policy, Source};

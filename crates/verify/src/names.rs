@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-pub(crate) const BUNDLE_ENDING: &str = ".sigstore.json";
+const BUNDLE_ENDING: &str = ".sigstore.json";
 const SEAL_ENDING: &str = ".seal";
 
 /// The attestation of `NAME.json`: `NAME.sigstore.json`.
@@ -35,9 +35,14 @@ fn beside(record: &Path, ending: &str) -> PathBuf {
     name.into()
 }
 
-pub(crate) fn is_json(path: &Path) -> bool {
+fn is_json(path: &Path) -> bool {
     path.extension()
         .is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
+}
+
+/// Whether a file in a folder or an archive is taken for a record.
+pub(crate) fn is_record(path: &Path) -> bool {
+    is_json(path) && !path.to_string_lossy().ends_with(BUNDLE_ENDING)
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use counterfoil_record::{Status, Suite, Summary};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{Conclusion, Problem, Verification, Via};
+use crate::{Caller, Conclusion, Problem, Verification, Via};
 
 /// A verification as `counterfoil verify --json` prints it.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -26,6 +26,9 @@ pub struct Report {
     pub signer: String,
     /// Whether the reader named that signer.
     pub signer_trusted: bool,
+    /// The repository and commit whose job signed, if a certificate names them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub caller: Option<Caller>,
     /// `public testnet`, `the RPC or validator you supplied` or `unconfirmed`.
     pub chain: String,
     /// How the ledgers were read, if they were.
@@ -121,6 +124,7 @@ impl Verification {
             not_covered: self.not_covered.clone(),
             signer: self.signer.to_string(),
             signer_trusted: self.signer.is_trusted(),
+            caller: self.signer.caller().cloned(),
             chain: self.chain.to_string(),
             via: self.chain.via(),
             record: text(self.path()),

@@ -2,11 +2,14 @@
 
 use std::fmt;
 
-use counterfoil_attest::{self as attest, CheckError, Log, Predicate, Signature};
+use counterfoil_attest::{self as attest, Caller, CheckError, Log, Predicate, Signature};
 use counterfoil_record::{Digest, Record};
 
 use crate::steps::Inputs;
 use crate::{Policy, Step, Verification, bundle_path};
+
+/// The part of a certificate's subject that names the witness workflow, in any repository.
+const WITNESS: &str = "/.github/workflows/witness.yml@";
 
 /// Who signed a record.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,6 +28,14 @@ impl Signer {
     /// Whether a signer that the reader named vouches for the record.
     pub fn is_trusted(&self) -> bool {
         matches!(self, Self::Signed(signature) if signature.trusted)
+    }
+
+    /// The repository and commit whose job signed, if a certificate names them.
+    pub fn caller(&self) -> Option<&Caller> {
+        match self {
+            Self::Signed(signature) => signature.caller.as_ref(),
+            _ => None,
+        }
     }
 }
 
@@ -105,8 +116,23 @@ pub(crate) fn check(
             "it is not signed by a key or identity that you named",
         );
     }
+    if is_witness_on_callers_machine(&signature) {
+        out.doubt(Step::Signature, "the witness workflow did not run on one of GitHub's machines, so its caller could have \
+             written the record; ask for a run on a GitHub-hosted runner");
+    }
     if let Log::Unproved(why) = &signature.log {
         out.note(format!("its log entry is not proved: {why}"));
     }
     out.signer = Signer::Signed(signature);
+}
+
+/// A caller cannot change the steps of a reusable workflow, but can supply the machine for them.
+fn is_witness_on_callers_machine(signature: &Signature) -> bool {
+    let is_witness =
+        matches!(&signature.signer, attest::Signer::Identity(it) if it.subject.contains(WITNESS));
+    let runner = signature
+        .caller
+        .as_ref()
+        .and_then(|it| it.runner.as_deref());
+    is_witness && runner != Some("github-hosted")
 }

@@ -12,8 +12,8 @@ use crate::{files, terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The folder to search for records
-    #[arg(value_name = "DIR")]
+    /// The folder or zip file to search for records
+    #[arg(value_name = "DIR|ZIP")]
     folder: PathBuf,
     /// The folder for findings.md, findings.html and findings.json
     #[arg(long, value_name = "DIR")]

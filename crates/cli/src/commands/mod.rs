@@ -10,7 +10,9 @@ mod findings;
 mod init;
 mod keygen;
 mod mcp;
-mod report;
+mod pack;
+mod page;
+pub(crate) mod report;
 pub(crate) mod retry;
 pub(crate) mod run;
 mod sandbox;
@@ -47,6 +49,10 @@ pub(crate) enum Command {
     Seal(seal::Args),
     /// Re-check records: signature, evidence, verdicts and the chain
     Verify(verify::Args),
+    /// Put a record, its bundle and its seal in one zip file, to send to a reader
+    Pack(pack::Args),
+    /// Write the verifier as one HTML file, which checks records in a browser, offline
+    Page(page::Args),
     /// Verify a record, then render it as a page, JUnit or a badge
     Report(report::Args),
     /// Count the defects in a folder of records, naming no service
@@ -85,6 +91,8 @@ impl Command {
             Self::Serve(args) => buyer::serve::run(args).await,
             Self::Action => action::run().await,
             Self::Keygen(args) => keygen::run(args),
+            Self::Pack(args) => pack::run(args),
+            Self::Page(args) => page::run(&args),
             Self::Report(args) => report::run(args).await,
             Self::Findings(args) => findings::run(args).await,
             Self::Attest(args) => attest::run(args).await,

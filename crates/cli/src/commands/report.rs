@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use counterfoil_report::{Index, Service, badge, evidence_page, junit};
-use counterfoil_verify::Verification;
+use counterfoil_report::{Index, Page, Service, badge, evidence_page, junit, published_page};
+use counterfoil_verify::{Verification, pack};
 
 use crate::exit::Exit;
 use crate::verifying::{VerifyArgs, records_in};
@@ -13,13 +13,14 @@ use crate::{files, site, terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A record, or a folder of them
+    /// A record, or a zip file or folder of them
     #[arg(value_name = "RECORD|DIR")]
     record: PathBuf,
     /// What to render [default: by the extension of --out, else md]
     #[arg(long, value_enum)]
     format: Option<Format>,
-    /// Write here, not to stdout. For a folder of records: a folder, which also gets an index, or one NAME.xml for JUnit
+    /// Write here, not to stdout. For a folder of records: a folder, which also gets an index and a
+    /// zip file of each record, or one NAME.xml for JUnit
     #[arg(long, value_name = "FILE|DIR")]
     out: Option<PathBuf>,
     #[command(flatten)]
@@ -70,7 +71,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
         args.record.is_dir() || !args.site,
         "--site takes a folder of records"
     );
-    if args.record.is_dir() {
+    if args.record.is_dir() || records_in(std::slice::from_ref(&args.record))?.len() > 1 {
         let is_xml = |out: &Path| Format::of(out) == Some(Format::Junit) && !out.is_dir();
         return match (format, args.out.as_deref()) {
             (_, Some(out)) if args.site => whole_site(&args, out).await,
@@ -93,7 +94,13 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
         announce(&args, &verification);
         return Ok(Exit::NoVerdict);
     }
-    let rendering = render(&args, format, &verification);
+    let page = || {
+        Ok(evidence_page(
+            &verification,
+            &args.verify.command_for(&verification),
+        ))
+    };
+    let rendering = render(format, &verification, page)?;
     match &args.out {
         Some(out) => files::replace(out, rendering.as_bytes())?,
         None if args.json => {}
@@ -136,12 +143,16 @@ async fn one_junit(args: &Args) -> anyhow::Result<Exit> {
 async fn folder(args: &Args, format: Format) -> anyhow::Result<Exit> {
     let out = args.out.as_deref();
     let out = out.context("a folder of records needs --out DIR for its pages")?;
-    let records = records_in(std::slice::from_ref(&args.record))?;
-    let file_name = |record: &Path| {
-        let inside = record.strip_prefix(&args.record).unwrap_or(record);
-        let name = inside.with_extension(format.extension());
-        name.to_string_lossy().replace(['/', '\\'], "-")
-    };
+    let mut records = records_in(std::slice::from_ref(&args.record))?;
+    let stem = |record: &Path| page_stem(record.strip_prefix(&args.record).unwrap_or(record));
+    let file_name = |record: &Path| format!("{}.{}", stem(record), format.extension());
+
+    // The site may lie among the records, with the zip files of an earlier run.
+    let loose = records.iter().filter(|it| it.is_file());
+    let archives = loose.map(|it| out.join(stem(it) + ".zip").canonicalize());
+    let ours: Vec<_> = archives.filter_map(Result::ok).collect();
+    records.retain(|record| !ours.iter().any(|archive| lies_in(record, archive)));
+
     let index_name = format!("index.{}", format.extension());
     let mut taken = HashSet::from([index_name.clone()]);
     for record in &records {
@@ -159,8 +170,9 @@ async fn folder(args: &Args, format: Format) -> anyhow::Result<Exit> {
         index.add(&verification, &name);
         announce(args, &verification);
         if written.is_ok() {
-            let rendering = render(args, format, &verification);
-            written = files::replace(&out.join(name), rendering.as_bytes());
+            let page = || publish(&args.verify, &verification, out, &stem(verification.path()));
+            let rendering = render(format, &verification, page);
+            written = rendering.and_then(|it| files::replace(&out.join(name), it.as_bytes()));
         }
     };
     let exit = args.verify.verify_each(records, write).await?;
@@ -179,14 +191,65 @@ async fn folder(args: &Args, format: Format) -> anyhow::Result<Exit> {
     Ok(exit)
 }
 
-fn render(args: &Args, format: Format, verification: &Verification) -> String {
-    let page = || evidence_page(verification, &args.verify.command_for(verification));
-    match format {
-        Format::Md => page().markdown().to_owned(),
-        Format::Html => page().html(),
+/// Writes a record's files to `STEM.zip` in a site, and returns the page that offers them.
+pub(crate) fn publish(
+    verify: &VerifyArgs,
+    verification: &Verification,
+    site: &Path,
+    stem: &str,
+) -> anyhow::Result<Page> {
+    let record = verification.path();
+    // A file that is no record could be anything, and is not ours to publish.
+    if verification.record().is_none() {
+        return Ok(evidence_page(
+            verification,
+            &verify.command_for(verification),
+        ));
+    }
+    let name = format!("{stem}.zip");
+    let archive = site.join(&name);
+    if !archive.canonicalize().is_ok_and(|it| lies_in(record, &it)) {
+        let packed = pack(record).with_context(|| format!("cannot pack {}", record.display()))?;
+        files::replace(&archive, &packed)?;
+    }
+    Ok(published_page(
+        verification,
+        &verify.command_for_download(verification, &name),
+        &name,
+    ))
+}
+
+fn lies_in(record: &Path, archive: &Path) -> bool {
+    record
+        .ancestors()
+        .any(|it| it.canonicalize().is_ok_and(|it| it == archive))
+}
+
+/// `may-a` for `may/a.json`, and for the same record packed as `may/a.zip` or `may-a.zip`.
+fn page_stem(record: &Path) -> String {
+    let path = record
+        .with_extension("")
+        .to_string_lossy()
+        .replace('\\', "/");
+    let stem = match path.split_once(".zip/") {
+        Some((archive, inside)) if archive.ends_with(inside) => archive.to_owned(),
+        Some((archive, inside)) => format!("{archive}/{inside}"),
+        None => path,
+    };
+    stem.replace('/', "-")
+}
+
+fn render(
+    format: Format,
+    verification: &Verification,
+    page: impl FnOnce() -> anyhow::Result<Page>,
+) -> anyhow::Result<String> {
+    Ok(match format {
+        Format::Md => page()?.markdown().to_owned(),
+        Format::Html => page()?.html(),
         Format::Junit => junit(verification),
         Format::Badge => badge(verification),
-    }
+    })
 }
 
 /// A page in a file or a pipe goes unread, so what is wrong is said on stderr too.
@@ -204,7 +267,7 @@ fn announce(args: &Args, verification: &Verification) {
 /// Pages can be made again, so they are replaced. Records, bundles, seals and keys cannot.
 fn refuse_evidence(out: &Path, record: &Path) -> anyhow::Result<()> {
     let extension = out.extension().unwrap_or_default().to_ascii_lowercase();
-    let precious = ["json", "seal", "key", "pub"]
+    let precious = ["json", "seal", "zip", "key", "pub"]
         .iter()
         .any(|it| extension == *it);
     ensure!(

@@ -1,18 +1,17 @@
 //! `counterfoil verify`: re-check records against the chain.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use counterfoil_record::{Outcome, Record};
-use counterfoil_report::conformant_to;
-use counterfoil_verify::{Basis, Chain, Conclusion, Verification, Via};
+use counterfoil_report::{ExplainedCheck, Explanation, conformance};
+use counterfoil_verify::{Conclusion, Verification};
 
 use crate::exit::Exit;
-use crate::terminal::{self, paint, plain};
+use crate::terminal::{self, Colour, paint, plain};
 use crate::verifying::{VerifyArgs, records_in};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Records, or folders to search for them
+    /// Records, zip files of them, or folders to search for them
     #[arg(value_name = "RECORD|DIR", required = true)]
     paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -54,66 +53,50 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
     Ok(exit)
 }
 
-/// Every claim, then the result, so that the result is what stays on the screen.
+/// The summary, every check, and the result again, so that it is what stays on the screen.
 pub(crate) fn print_full(verification: &Verification) {
-    let line = |label: &str, text: &str| terminal::print(format!("{label:<12}{}", plain(text)));
-    line("Record", &verification.path().to_string_lossy());
-    if let Some(record) = verification.record() {
-        let run = &record.run;
-        let place = if run.sandbox {
-            "a sandbox"
-        } else {
-            &run.network
-        };
-        line(
-            "Run",
-            &format!("{} on {place}, against {}", run.suite_name(), run.target),
-        );
+    let explanation = Explanation::of(verification);
+    let line = |label: &str, text: &str| terminal::print(format!("{label:<12}{text}"));
+    let path = |path: &Path| plain(&path.to_string_lossy());
+    for (label, fact) in &explanation.facts {
+        line(label, fact);
+    }
+    line("Record", &path(verification.path()));
+    for missing in verification.missing() {
+        line("Not found", &path(missing));
+    }
+    if !explanation.checks.is_empty() {
         terminal::print("");
-        for claim in verification.claims() {
-            let status = paint(format!("{:<5}", claim.status), claim.status.into());
-            let doubt = if claim.basis == Basis::Chain && !claim.confirmed {
-                "unconfirmed: "
-            } else {
-                ""
-            };
-            let (check, basis, detail) = (&claim.check, claim.basis, plain(&claim.detail));
-            terminal::print(format!("  {status} {check:<8} {basis:<9}  {doubt}{detail}"));
-        }
-        terminal::print("");
-        line("Signer", &verification.signer().to_string());
-        line("Chain", &chain(verification.chain(), record));
     }
-    for path in verification.missing() {
-        line("Not found", &path.to_string_lossy());
+    explanation.checks.iter().for_each(print_check);
+
+    let colour = match explanation.tone {
+        "good" => Colour::Green,
+        "bad" => Colour::Red,
+        _ => Colour::Yellow,
+    };
+    terminal::print(format!("\n{}", paint(&explanation.headline, colour)));
+    for problem in &explanation.problems {
+        terminal::print(format!("  {problem}"));
     }
-    for note in verification.notes() {
-        line("Note", note);
-    }
-    terminal::print(format!("{:<12}{}", "Authentic", result(verification, 0)));
-    print_problems(verification);
-    if verification.record().is_some() {
-        line("Conformant", &conformance(verification));
-    }
-    if let newer @ [_, ..] = verification.not_covered() {
-        line("Not covered", &newer.join(", "));
-    }
-    if let Some(caveats) = caveats(verification) {
-        terminal::print(format!("\n{}", caveats.join("\n")));
+    match explanation.caveats.as_slice() {
+        [] => terminal::print(explanation.meaning),
+        caveats => terminal::print(caveats.join("\n")),
     }
 }
 
-/// What even a verified record does not show.
-pub(crate) fn caveats(verification: &Verification) -> Option<Vec<&'static str>> {
-    let mut caveats = match verification.verified()?.signer().is_trusted() {
-        true => vec!["Witnessed claims rest on the signer whom you named."],
-        false => vec![
-            "Witnessed claims rest on a signer you have not named, who could have invented them.",
-            "The chain shows what was paid, not what the target answered.",
-        ],
+fn print_check(check: &ExplainedCheck) {
+    let verdict = match check.unconfirmed {
+        true => paint(format!("unconfirmed {}", check.status), Colour::Yellow),
+        false => paint(format!("{:<5}", check.status), check.status.into()),
     };
-    caveats.push("A pass covers the listed checks. It is not an audit.");
-    Some(caveats)
+    terminal::print(format!("  {verdict} {:<8} {}", check.id, check.name));
+    for (basis, claim) in &check.grounds {
+        terminal::print(format!(
+            "        {} {claim}",
+            paint(format!("{:<14}", format!("{basis}:")), Colour::Dim)
+        ));
+    }
 }
 
 fn print_brief(verification: &Verification) {
@@ -147,52 +130,4 @@ fn print_problems(verification: &Verification) {
 fn result(verification: &Verification, width: usize) -> String {
     let result = verification.result();
     paint(format!("{result:<width$}"), result.into())
-}
-
-pub(crate) fn conformance(verification: &Verification) -> String {
-    let Some(verified) = verification.verified() else {
-        return "not shown, since the record is not verified".to_owned();
-    };
-    let summary = &verified.record().summary;
-    let answer = match (conformant_to(verification), summary.outcome) {
-        (Some(words), _) => format!("yes, {words}"),
-        (None, Outcome::NonConformant) => "no".to_owned(),
-        (None, Outcome::Conformant | Outcome::NoVerdict) => "not shown".to_owned(),
-    };
-    let counts = [
-        (summary.passed, "passed"),
-        (summary.failed, "failed"),
-        (summary.warned, "warned"),
-        (summary.errored, "errored"),
-        (summary.skipped, "skipped"),
-    ];
-    let counts = counts.iter().filter(|(count, _)| *count > 0);
-    let mut parts: Vec<_> = counts
-        .map(|(count, word)| format!("{count} {word}"))
-        .collect();
-    parts.extend(
-        verified
-            .record()
-            .run
-            .incomplete
-            .then(|| "incomplete".to_owned()),
-    );
-    if !summary.narrowed.is_empty() {
-        parts.push(format!("narrowed: {}", summary.narrowed.join(", ")));
-    }
-    format!("{answer} ({})", parts.join(", "))
-}
-
-pub(crate) fn chain(chain: Chain, record: &Record) -> String {
-    let source = match chain.via() {
-        Some(Via::Rpc) => "read live",
-        Some(Via::Seal) => "read from the seal",
-        None => return chain.to_string(),
-    };
-    let range = record
-        .run
-        .ledgers
-        .iter()
-        .map(|it| format!("ledgers {} to {}", it.first, it.last));
-    format!("{chain}; {} {source}", range.collect::<String>())
 }

@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use counterfoil_verify::{Basis, Conclusion, Verification, Verifier, find_records};
+use counterfoil_report::{Explanation, chain, conformance};
+use counterfoil_verify::{Conclusion, Verification, Verifier, find_records};
 use futures::StreamExt;
 
 use super::rpc_name;
 use super::screen::{Move, Page, Questions, Waiting};
 use super::widgets::{BAD, DOUBTFUL, FAINT, Field, Form, GOOD, PLAIN, Sheet, span, style_of};
-use crate::commands::verify::{caveats, chain, conformance};
+
 use crate::environment::inherited;
 use crate::listing::Listing;
 use crate::runs::FOLDER;
@@ -118,17 +119,21 @@ fn headline(sheet: &mut Sheet, verification: &Verification) {
 }
 
 fn claims(sheet: &mut Sheet, verification: &Verification) {
-    if let Some(caveats) = caveats(verification) {
+    let Explanation {
+        caveats, checks, ..
+    } = Explanation::of(verification);
+    if !caveats.is_empty() {
         sheet.text(caveats.join(" "), FAINT);
         sheet.gap();
     }
-    for claim in verification.claims() {
-        let label = format!("{:<6}{:<9}", claim.status, claim.check);
-        let doubt = match claim.basis == Basis::Chain && !claim.confirmed {
-            true => ", unconfirmed",
-            false => "",
+    for check in checks {
+        let (verdict, style) = match check.unconfirmed {
+            true => (format!("unconfirmed {} ", check.status), DOUBTFUL),
+            false => (format!("{:<6}", check.status), style_of(check.status)),
         };
-        let text = format!("{}{doubt}: {}", claim.basis, claim.detail);
-        sheet.hang(span(label, style_of(claim.status)), text, PLAIN);
+        for (basis, claim) in &check.grounds {
+            let label = span(format!("{verdict}{:<9}", check.id), style);
+            sheet.hang(label, format!("{basis}: {claim}"), PLAIN);
+        }
     }
 }

@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, BufReader, Cursor, Read};
 use std::path::{Path, PathBuf};
 
-use crate::names::{BUNDLE_ENDING, bundle_path, is_json, seal_path};
+use super::packed;
+use crate::names::{bundle_path, is_record, seal_path};
 
 /// A folder that could not be listed.
 #[derive(Debug, thiserror::Error)]
@@ -23,11 +24,18 @@ pub struct ListError {
 /// Hidden entries are passed over, as are links to folders, which could form a loop. A file
 /// named twice is listed once, and the attestation or seal of a listed record not at all, so
 /// that `evidence/*` works.
+///
+/// A `.zip` file stands for the records in it, as `NAME.zip/RECORD.json`. In a folder, one that
+/// holds none is passed over, as is `NAME.zip` beside `NAME.json`.
 pub fn find_records(paths: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>, ListError> {
     let mut found = Vec::new();
     for path in paths.iter().map(AsRef::as_ref) {
         if path.is_dir() {
             walk(path, &mut found)?;
+        } else if packed::is_archive(path) {
+            let records = packed::records(path).ok().filter(|it| !it.is_empty());
+            // Verifying the archive itself says what is wrong with it.
+            found.extend(records.unwrap_or_else(|| vec![path.to_owned()]));
         } else {
             found.push(path.to_owned());
         }
@@ -39,20 +47,33 @@ pub fn find_records(paths: &[impl AsRef<Path>]) -> Result<Vec<PathBuf>, ListErro
 }
 
 /// Opens a regular file. Opening a named pipe in a stranger's folder would block for ever.
-pub(crate) fn open(path: &Path) -> io::Result<File> {
+pub(crate) fn open(path: &Path) -> io::Result<Box<dyn Read>> {
+    if let Some(bytes) = packed::read(path) {
+        return Ok(Box::new(Cursor::new(bytes?)));
+    }
     if !fs::metadata(path)?.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
-    File::open(path)
+    Ok(Box::new(BufReader::new(File::open(path)?)))
 }
 
 /// At most one byte more than `limit`, so that the parser can refuse it by name.
 pub(crate) fn read(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
     let file = open(path)?;
     let allowed = limit as u64 + 1;
-    let mut bytes = Vec::with_capacity(file.metadata()?.len().min(allowed) as usize);
+    let mut bytes = Vec::with_capacity(
+        path.metadata()
+            .map_or(0, |it| it.len().min(allowed) as usize),
+    );
     file.take(allowed).read_to_end(&mut bytes)?;
     Ok(bytes)
+}
+
+pub(super) fn if_present<T>(file: io::Result<T>) -> Option<io::Result<T>> {
+    match file {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+        file => Some(file),
+    }
 }
 
 fn walk(folder: &Path, found: &mut Vec<PathBuf>) -> Result<(), ListError> {
@@ -75,8 +96,10 @@ fn walk(folder: &Path, found: &mut Vec<PathBuf>) -> Result<(), ListError> {
         }
         if kind.is_dir() {
             walk(&path, found)?;
-        } else if is_json(&path) && !name.ends_with(BUNDLE_ENDING) {
+        } else if is_record(&path) {
             found.push(path);
+        } else if packed::is_archive(&path) && !path.with_extension("json").exists() {
+            found.extend(packed::records(&path).unwrap_or_else(|_| vec![path]));
         }
     }
     Ok(())

@@ -3,6 +3,7 @@
 mod files;
 #[cfg(feature = "rpc")]
 mod live;
+mod packed;
 #[cfg(feature = "rpc")]
 mod rpc;
 #[cfg(feature = "rpc")]
@@ -10,6 +11,7 @@ mod search;
 mod verifier;
 
 pub use files::{ListError, find_records};
+pub use packed::pack;
 #[cfg(feature = "rpc")]
 pub use rpc::Progress;
 pub use verifier::Verifier;

@@ -1,7 +1,7 @@
 //! Verifying records on disk: one, or many at once.
 
 use std::borrow::Cow;
-use std::io::{self, BufReader, Read};
+use std::io::{self, Read};
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,7 +10,8 @@ use counterfoil_attest::MAX_BUNDLE_BYTES;
 use counterfoil_record::{MAX_RECORD_BYTES, Record};
 use futures::stream::{self, BoxStream, StreamExt};
 
-use super::files;
+use super::files::{self, if_present};
+use super::packed;
 #[cfg(feature = "rpc")]
 use super::rpc::{Progress, Rpcs};
 use crate::chain::{Extent, Reading};
@@ -50,8 +51,8 @@ impl Verifier {
         }
     }
 
-    /// Verifies the record at `path`, with the attestation and seal beside it. A file that
-    /// cannot be read is inconclusive.
+    /// Verifies the record at `path`, with the attestation and seal beside it, or the one record in
+    /// a `.zip`. A file that cannot be read is inconclusive.
     pub async fn verify(&self, path: impl AsRef<Path>) -> Verification {
         let mut all = self.verify_all(vec![path.as_ref().to_owned()]);
         all.next().await.expect("one result for each path")
@@ -63,7 +64,7 @@ impl Verifier {
         let count = paths.len();
         let batch = Arc::new(Batch {
             verifier: self.clone(),
-            paths,
+            paths: paths.into_iter().map(packed::only_record).collect(),
             #[cfg(feature = "rpc")]
             rpcs: Rpcs::default(),
             others: Others::default(),
@@ -122,7 +123,7 @@ impl Inputs for OnDisk<'_> {
     }
 
     fn seal(&self) -> Option<io::Result<impl Read>> {
-        if_present(files::open(&seal_path(self.path)).map(BufReader::new))
+        if_present(files::open(&seal_path(self.path)))
     }
 
     #[cfg(feature = "rpc")]
@@ -149,12 +150,5 @@ impl Inputs for OnDisk<'_> {
         let read = |path: &PathBuf| files::read(path, MAX_RECORD_BYTES).unwrap_or_default();
         let index = others.explaining(tx_hash, record, paths.iter().map(read))?;
         Some(&paths[index])
-    }
-}
-
-fn if_present<T>(file: io::Result<T>) -> Option<io::Result<T>> {
-    match file {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => None,
-        file => Some(file),
     }
 }

@@ -1,7 +1,9 @@
 //! The GitHub Action, against a loopback stand-in for GitHub.
 
 mod github;
+mod install;
 mod job;
+mod witness;
 
 use axum::Router;
 use axum::http::StatusCode;

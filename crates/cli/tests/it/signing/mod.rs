@@ -21,8 +21,11 @@ pub(crate) fn sigstore(desk: &Desk) -> Peer {
 
 /// A token for [`WORKFLOW`]. The loopback Fulcio does not check its signature.
 pub(crate) fn identity_token(expires: u64) -> String {
-    let claims = json!({"iss": ISSUER, "sub": WORKFLOW, "aud": "sigstore", "exp": expires});
-    let parts = [json!({"alg": "ES256"}), claims, json!("signature")];
+    token_with(&json!({"iss": ISSUER, "sub": WORKFLOW, "aud": "sigstore", "exp": expires}))
+}
+
+pub(crate) fn token_with(claims: &Value) -> String {
+    let parts = [&json!({"alg": "ES256"}), claims, &json!("signature")];
     let parts = parts.map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string()));
     parts.join(".")
 }

@@ -1,5 +1,6 @@
 //! Running the binary in a scratch folder, with no inherited settings.
 
+pub(crate) mod cases;
 pub(crate) mod generated;
 mod peer;
 pub(crate) mod proxy;
@@ -114,6 +115,7 @@ impl Desk {
 
     /// Runs `counterfoil` to its end.
     pub(crate) fn run(&self, args: &[&str]) -> Output {
+        cases::keep_command(self.folder.path(), args);
         Output::of(&mut self.command(args))
     }
 }

@@ -24,6 +24,7 @@ const MIB: usize = 1 << 20;
 
 /// Runs `counterfoil` with so many MiB for its heap and stacks.
 pub(super) fn capped(desk: &Desk, mib: usize, args: &[&str]) -> Output {
+    crate::support::cases::keep_command(&desk.path(""), args);
     let script = format!("ulimit -d {} && exec \"$@\"", mib << 10);
     let mut shell = desk.program("sh");
     // Each worker has a stack, and their number would otherwise follow the machine's cores.

@@ -28,7 +28,7 @@ use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 
-use crate::support::{Desk, Output, World};
+use crate::support::{Desk, Output, World, cases};
 
 const SEAL_MAGIC: &[u8] = b"counterfoil.seal/v1\n";
 
@@ -143,6 +143,7 @@ fn live(world: &World) -> Policy {
 }
 
 fn verify(world: &World, policy: Policy, path: &std::path::Path) -> Verification {
+    cases::keep_policy(path, &policy);
     world.runtime.block_on(Verifier::new(policy).verify(path))
 }
 
