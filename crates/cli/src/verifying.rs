@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use counterfoil_attest::{Identity, MAX_ROOT_BYTES, PublicKey, TrustedRoot};
+use counterfoil_network::Rpc;
 use counterfoil_verify::{
     Chain, Conclusion, DEFAULT_MAX_LEDGERS, Policy, Progress, Source, Verification, Verifier, Via,
 };
@@ -37,6 +38,9 @@ pub(crate) struct VerifyArgs {
     trusted_root: Option<PathBuf>,
     #[command(flatten)]
     pub(crate) rpc: RpcArg,
+    /// RPCs of other rails that a run has just used.
+    #[arg(skip)]
+    pub(crate) other_rpcs: Vec<String>,
     /// Use no network: read the chain from the seal beside each record
     #[arg(long, conflicts_with = "rpc_url")]
     offline: bool,
@@ -75,7 +79,9 @@ impl VerifyArgs {
                 .map_or(Source::PublicTestnet, Source::Rpc),
         });
         if !self.offline {
-            policy.rpcs = self.rpc.for_other_rails()?;
+            let used = self.other_rpcs.iter().map(|url| Rpc::new(url));
+            policy.rpcs = used.collect::<Result<_, _>>()?;
+            policy.rpcs.extend(self.rpc.for_other_rails()?);
         }
         policy.validators = self.validators.supplied()?;
         policy.max_ledgers = self.max_ledgers;

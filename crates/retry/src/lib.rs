@@ -22,7 +22,6 @@ pub use chain::{Chain, Evm, OwnSandbox, Stellar};
 pub use counterfoil_harness::Signal;
 use counterfoil_network::RpcError;
 pub use facilitator::{Facilitator, Log};
-pub use process::Group;
 pub use result::{Overall, Scorecard};
 pub use result_file::ResultFile;
 

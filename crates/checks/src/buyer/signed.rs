@@ -155,6 +155,7 @@ fn on_evm(payload: &Object, setup: &Setup, offers: &[Requirements]) -> Option<Au
         .find(|it| signed.signature_holds(it));
     let it = signed.authorization;
     Some(Authorization {
+        token_program: None,
         transfer: Some(Transfer {
             asset: it.token(holding.as_ref().unwrap_or(&home)).to_string(),
             from: it.from.to_string(),

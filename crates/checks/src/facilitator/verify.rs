@@ -143,6 +143,8 @@ pub(super) const ENTRIES: Check = Check {
         "facilitator-ignores-signature",
         "facilitator-source-credentials",
         "facilitator-sub-invocations",
+        "evm-facilitator-any-spender",
+        "solana-facilitator-any-memo",
     ],
     ..INVALID
 };
@@ -154,7 +156,11 @@ pub(super) const EXPIRY: Check = Check {
     summary: "An entry that expired 5 ledgers ago is invalid, and so is one that expires at twice the window plus 20 ledgers. On EVM, an expired authorization and one that is not yet valid are; on Solana, an expired blockhash.",
     fix: "Refuse an expiration beyond the latest ledger plus maxTimeoutSeconds divided by the ledger time, and simulate against the current ledger.",
     cost: Cost::IfFaulty(1),
-    fixtures: &["facilitator-ignores-expiry", "facilitator-no-expiry-bound"],
+    fixtures: &[
+        "facilitator-ignores-expiry",
+        "facilitator-no-expiry-bound",
+        "evm-facilitator-ignores-valid-after",
+    ],
     ..INVALID
 };
 
@@ -165,7 +171,11 @@ pub(super) const SAFETY: Check = Check {
     summary: "A payment is invalid if it names a listed signer as transaction source, as operation source, in an extra entry or as the payer of 1 base unit. On Solana, also if the fee payer is in an instruction's accounts, or the compute price is 100 lamports. These go to /verify only. It does not apply on EVM.",
     fix: "Refuse a transaction that names any of your accounts, the fee-bump account included, as a source, as the payer or in an authorization entry or instruction. On Solana, bound the compute price.",
     cost: Cost::IfFaulty(6),
-    fixtures: &["facilitator-no-self-check"],
+    fixtures: &[
+        "facilitator-no-self-check",
+        "solana-facilitator-any-compute-price",
+        "solana-facilitator-fee-payer-in-accounts",
+    ],
     judge: safety,
     ..INVALID
 };

@@ -176,7 +176,7 @@ impl Rail {
     }
 
     /// Whether text has the form of a transaction's id.
-    pub(crate) fn is_transaction_id(self, text: &str) -> bool {
+    pub fn is_transaction_id(self, text: &str) -> bool {
         match self {
             Self::Stellar(_) => is_hash(text),
             Self::Evm(_) => text.strip_prefix("0x").is_some_and(is_hash),
@@ -185,7 +185,7 @@ impl Rail {
     }
 
     /// That form, in words.
-    pub(crate) fn transaction_id_form(self) -> &'static str {
+    pub fn transaction_id_form(self) -> &'static str {
         match self {
             Self::Stellar(_) => "64 hex digits",
             Self::Evm(_) => "0x and 64 hex digits",

@@ -150,7 +150,7 @@ pub(super) const PAYABLE: Check = Check {
     needs: SOUND_CHALLENGE,
     since: 1,
     revised_in: &[],
-    fixtures: &["x402-no-trustline"],
+    fixtures: &["x402-no-trustline", "evm-x402-wrong-domain"],
     judge: payable,
 };
 

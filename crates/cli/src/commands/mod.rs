@@ -109,7 +109,9 @@ impl Command {
     pub(crate) fn reads_dotenv(&self) -> bool {
         match self {
             Self::Buyer(args) => args.serves(),
-            Self::Init(_) | Self::Run(_) | Self::Suite(_) | Self::Wallet(_) | Self::Serve(_) => true,
+            Self::Init(_) | Self::Run(_) | Self::Suite(_) | Self::Wallet(_) | Self::Serve(_) => {
+                true
+            }
             _ => false,
         }
     }

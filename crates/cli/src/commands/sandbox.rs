@@ -1,13 +1,14 @@
-//! `counterfoil sandbox`: a local Stellar network, with services to test.
+//! `counterfoil sandbox`: a local Stellar network and, if asked, other chains, with services to test.
 
 use std::collections::BTreeMap;
 
 use counterfoil_checks::catalogue;
+use serde::Serialize;
 use serde_json::json;
 
 use crate::exit::Exit;
 use crate::files;
-use crate::local::Local;
+use crate::local::{Local, LocalRail};
 use crate::runs::interruption;
 use crate::terminal::{self, quoted, quoted_path};
 
@@ -31,6 +32,12 @@ pub(crate) struct Args {
     /// Misbehave as a public RPC, Friendbot and archives do; the seed fixes which requests fail
     #[arg(long, value_name = "SEED", num_args = 0..=1, default_missing_value = "0")]
     rough: Option<u64>,
+    /// Add a local EVM chain that poses as Base Sepolia; needs anvil
+    #[arg(long)]
+    evm: bool,
+    /// Add a local Solana chain that poses as devnet; needs Node.js and the npm package litesvm
+    #[arg(long)]
+    solana: bool,
     /// Print one line of JSON when ready
     #[arg(long)]
     json: bool,
@@ -45,18 +52,70 @@ pub(crate) struct Args {
     padded_ledgers: bool,
 }
 
+/// One chain, and the services on it.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Chain {
+    rpc_url: String,
+    network: &'static str,
+    asset: String,
+    env: BTreeMap<String, String>,
+    targets: BTreeMap<String, String>,
+    faults: BTreeMap<String, String>,
+    variants: BTreeMap<String, String>,
+}
+
+impl Chain {
+    /// A service is listed without its chain's prefix, so one name is the same fault on each chain.
+    fn of(local: &Local, rail: LocalRail) -> anyhow::Result<Self> {
+        let [mut targets, mut faults, mut variants] = [const { BTreeMap::new() }; 3];
+        for name in local.fixtures.names() {
+            let (own, base) = LocalRail::of_fixture(&name);
+            let group = if own.rail() != rail.rail() {
+                continue;
+            } else if TARGETS.contains(&base) {
+                &mut targets
+            } else if catalogue()
+                .iter()
+                .flat_map(|it| it.fixtures)
+                .any(|it| *it == base || *it == name)
+            {
+                &mut faults
+            } else {
+                &mut variants
+            };
+            group.insert(name[rail.prefix().len()..].to_owned(), local.url(&name)?);
+        }
+        Ok(Self {
+            rpc_url: local.rpc_url(rail).unwrap_or_default().to_owned(),
+            network: rail.rail().caip2(),
+            asset: rail.rail().usdc(),
+            env: local.env(rail),
+            targets,
+            faults,
+            variants,
+        })
+    }
+}
+
 pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
     let stop = interruption()?;
-    let local = Local::start(counterfoil_sandbox::Config {
+    let wanted = [(args.evm, LocalRail::Evm), (args.solana, LocalRail::Solana)];
+    let rails: Vec<_> = wanted
+        .into_iter()
+        .filter(|it| it.0)
+        .map(|it| it.1)
+        .collect();
+    let config = counterfoil_sandbox::Config {
         port: args.port,
         ledger_ms: args.ledger_ms,
         signed_ms_headers: args.signed_ms_headers,
         empty_set_every: args.empty_set_every,
         padded_ledgers: args.padded_ledgers,
         ..Default::default()
-    })
-    .await?;
-    let Local { sandbox, fixtures } = &local;
+    };
+    let local = Local::start_with(config, LocalRail::start_chains(&rails).await?).await?;
+    let sandbox = &local.sandbox;
     if let Some(seed) = args.rough {
         sandbox.roughen(seed);
     }
@@ -64,19 +123,17 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
     let ca_file = folder.path().join("ca.pem");
     files::create(&ca_file, sandbox.ca_pem().as_bytes())?;
 
-    let [mut targets, mut faults, mut variants] = [const { BTreeMap::new() }; 3];
-    for name in fixtures.names() {
-        let group = if TARGETS.contains(&&*name) {
-            &mut targets
-        } else if catalogue().iter().any(|it| it.fixtures.contains(&&*name)) {
-            &mut faults
-        } else {
-            &mut variants
-        };
-        group.insert(name.clone(), local.url(&name)?);
-    }
-
-    let mut variables = fixtures.env();
+    let Chain {
+        env: mut variables,
+        targets,
+        faults,
+        variants,
+        ..
+    } = Chain::of(&local, LocalRail::Stellar)?;
+    let others = rails
+        .iter()
+        .map(|it| Ok((it.prefix().trim_end_matches('-'), Chain::of(&local, *it)?)));
+    let others = others.collect::<anyhow::Result<Vec<_>>>()?;
     // With these, seal, verify and report need no flags.
     for (name, value) in [
         ("COUNTERFOIL_RPC_URL", sandbox.rpc_url()),
@@ -86,14 +143,18 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
         variables.insert(name.to_owned(), value.to_owned());
     }
     if args.json {
-        terminal::print_json_line(&json!({
+        let mut ready = json!({
             "rpcUrl": sandbox.rpc_url(), "rpcTlsUrl": sandbox.rpc_tls_url(),
             "caFile": ca_file.to_string_lossy(), "friendbotUrl": sandbox.friendbot_url(),
             "archiveUrl": sandbox.archive_url(), "archiveMirrors": sandbox.archive_mirrors(),
             "steadyRpcUrl": sandbox.steady_rpc_url(), "validator": sandbox.validator(),
             "asset": sandbox.usdc(), "env": variables,
             "targets": targets, "faults": faults, "variants": variants,
-        }));
+        });
+        for (name, chain) in others {
+            ready[name] = json!(chain);
+        }
+        terminal::print_json_line(&ready);
     } else {
         let line = |label: &str, text: &str| terminal::print(format!("{label:<22}{text}"));
         line("RPC", sandbox.rpc_url());
@@ -107,6 +168,16 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
         line("Validator", sandbox.validator());
         line("USDC", sandbox.usdc());
         targets.iter().for_each(|(name, url)| line(name, url));
+        for (prefix, chain) in others {
+            line(
+                &format!("{prefix} RPC"),
+                &format!("{} ({})", chain.rpc_url, chain.network),
+            );
+            for (name, url) in &chain.targets {
+                line(&format!("{prefix}-{name}"), url);
+            }
+            variables.extend(chain.env);
+        }
         terminal::print(format!(
             "\n{} broken services are beside them; `counterfoil checks ID` names those of a check.\n\
              In another terminal, with these funded throwaway keys:\n",

@@ -17,7 +17,7 @@ use super::{Session, rpc_name, service, setup, verify};
 use crate::environment::variable;
 use crate::runs::rpc_url;
 
-const ENTRIES: [(Entry, &str); 9] = [
+const ENTRIES: [(Entry, &str); 10] = [
     (
         Entry::Test(Suite::X402),
         "Reads the terms, pays, then tries forged, replayed and expired payments.",

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use counterfoil_checks::rail::Rail;
-use counterfoil_network::{History, Rpc};
+use counterfoil_network::{History, Rpc, TESTNET_RPC_URL};
 use counterfoil_record::Suite;
 use counterfoil_runner::{Config, offered};
 use counterfoil_wire::{evm, solana};
@@ -104,16 +104,35 @@ pub(crate) fn beside(first: &Path, network: &str) -> PathBuf {
     first.with_extension(format!("{}.json", network.replace(':', "-")))
 }
 
-async fn serves(rpc: &Rpc, rail: Rail) -> bool {
+/// The RPC that is asked when the user names none.
+pub(crate) fn public_rpc(rail: Option<Rail>) -> &'static str {
     match rail {
-        Rail::Stellar(network) => rpc.require_network(network).await.is_ok(),
-        Rail::Evm(_) => History::Evm(rpc.clone())
-            .require_network(rail.caip2())
-            .await
-            .is_ok(),
-        Rail::Solana(_) => History::Solana(rpc.clone())
-            .require_network(rail.caip2())
-            .await
-            .is_ok(),
+        Some(Rail::Evm(network)) => network.rpc_url(),
+        Some(Rail::Solana(network)) => network.rpc_url(),
+        Some(Rail::Stellar(_)) | None => TESTNET_RPC_URL,
     }
+}
+
+/// The RPC of a rail whose blocks are searched, which is any but Stellar.
+pub(crate) fn history(rpc: Rpc, rail: Rail) -> Option<History> {
+    match rail {
+        Rail::Stellar(_) => None,
+        Rail::Evm(_) => Some(History::Evm(rpc)),
+        Rail::Solana(_) => Some(History::Solana(rpc)),
+    }
+}
+
+/// Whether an RPC is on a rail's network.
+pub(crate) async fn serves(rpc: &Rpc, rail: Rail) -> bool {
+    match (rail.stellar(), history(rpc.clone(), rail)) {
+        (Some(network), _) => rpc.require_network(network).await.is_ok(),
+        (None, Some(history)) => history.require_network(rail.caip2()).await.is_ok(),
+        (None, None) => false,
+    }
+}
+
+/// Reads a network's CAIP-2 identifier from a flag.
+pub(crate) fn known(caip2: &str) -> Result<Rail, String> {
+    let names = Rail::TEST_NETWORKS.map(Rail::caip2).join(", ");
+    Rail::of(caip2.trim()).ok_or_else(|| format!("expected one of {names}, or stellar:pubnet"))
 }

@@ -15,9 +15,11 @@ pub(crate) mod plan;
 pub(crate) mod process;
 mod publish;
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::{bail, ensure};
+use counterfoil_network::Rpc;
 use counterfoil_record::Outcome as Conformance;
 use counterfoil_runner::SpendCap;
 use counterfoil_verify::{bundle_path, seal_path};
@@ -38,7 +40,7 @@ use self::publish::Publication;
 pub(crate) use self::publish::{PUBLIC_KEY, sign_new};
 use crate::commands::attest::read_key;
 use crate::exit::Exit;
-use crate::runs::{FOLDER, Finished, Report, execute};
+use crate::runs::{FOLDER, Finished, Report, execute, networks};
 
 /// The fewest requests a second that a run can be set to.
 const SLOWEST_RATE: f64 = 0.01;
@@ -119,6 +121,10 @@ impl Request {
             key,
             seal: service.seal,
             rpc_url: service.rpc_url.as_deref(),
+            other_rpcs: (service.endpoints.iter().map(|it| &it.config))
+                .filter(|it| it.rail().is_some_and(|rail| !rail.has_seals()))
+                .filter_map(|it| it.rpc_url.clone())
+                .collect(),
             tell,
         };
         let published = tokio::select! { biased; () = stop => false, () = publication.make(&records, &mut outcome) => true };
@@ -142,6 +148,8 @@ impl Request {
             None => SpendCap::new(service.max_payment, service.max_total),
         };
         let at_once = service.concurrency.min(service.endpoints.len());
+        let mut configs = service.endpoints.iter().map(|it| &it.config);
+        let has_stellar = configs.any(|it| it.network.parse::<Network>().is_ok());
         for config in service.endpoints.iter_mut().map(|it| &mut it.config) {
             config.rate = config
                 .rate
@@ -149,6 +157,17 @@ impl Request {
             (config.cap, config.options.read_only) = (cap.clone(), self.read_only);
             if config.network.parse::<Network>().is_ok() {
                 config.rpc_url.clone_from(&service.rpc_url);
+            } else if let (Some(url), Some(rail)) = (&service.rpc_url, config.rail()) {
+                if !has_stellar && networks::serves(&Rpc::new(url)?, rail).await {
+                    config.rpc_url = Some(url.clone());
+                }
+                // Whoever names an RPC does not expect a public one to be asked.
+                ensure!(
+                    config.rpc_url.is_some(),
+                    "an endpoint is on {}, which the run's RPC does not serve; set {}",
+                    rail.caip2(),
+                    rail.rpc_variable()
+                );
             }
         }
         let work = async {
@@ -212,11 +231,13 @@ impl Request {
         stop: &Stop<'_>,
     ) -> Vec<Option<anyhow::Result<Finished>>> {
         tell(Event::Stage("testing"));
-        let (own_key, lanes) = (
-            Mutex::new(()),
-            Semaphore::new(self.service.concurrency.min(self.service.endpoints.len())),
-        );
-        let (own_key, lanes) = (&own_key, &lanes);
+        let endpoints = &self.service.endpoints;
+        let lanes = &Semaphore::new(self.service.concurrency.min(endpoints.len()));
+        // Endpoints that pay from the user's own key take turns on their network.
+        let turns: &HashMap<_, _> = &endpoints
+            .iter()
+            .map(|it| (&it.config.network, Mutex::new(())))
+            .collect();
         let tests: Vec<_> = self
             .service
             .endpoints
@@ -226,7 +247,7 @@ impl Request {
                 async move {
                     let _turn = match self.read_only || payers.serves(place) {
                         true => None,
-                        false => Some(own_key.lock().await),
+                        false => Some(turns[&endpoint.config.network].lock().await),
                     };
                     let _lane = lanes.acquire().await;
                     if stop.clone().now_or_never().is_some() {

@@ -1,7 +1,8 @@
 //! What a whole run would do, and the most that it could spend.
 
+use counterfoil_checks::rail::Rail;
 use counterfoil_runner::{Forecast, SpendCap, forecast};
-use counterfoil_wire::stellar::{Network, to_decimal};
+use counterfoil_wire::stellar::{DECIMALS, Network, to_decimal};
 use futures::{StreamExt, TryStreamExt};
 use serde_json::{Value, json};
 
@@ -104,23 +105,33 @@ impl Plan {
 }
 
 fn worst_case(forecast: &Forecast) -> i128 {
-    forecast.price.as_ref().map_or(0, |(price, _)| {
-        price.saturating_mul(forecast.worst_case_prices.into())
+    forecast.price.as_ref().map_or(0, |(price, asset)| {
+        in_cap_units(*price, asset).saturating_mul(forecast.worst_case_prices.into())
     })
 }
 
 /// Only the decimals of USDC and XLM are known without asking the chain.
 pub(crate) fn amount(units: i128, asset: &str) -> String {
     match symbol(asset) {
-        Some(symbol) => format!("{} {symbol}", to_decimal(units)),
+        Some(symbol) => format!("{} {symbol}", to_decimal(in_cap_units(units, asset))),
         None => format!("{units} base units"),
     }
 }
 
 pub(crate) fn symbol(asset: &str) -> Option<&'static str> {
-    let known = [
-        (Network::Testnet.usdc(), "USDC"),
-        (Network::Testnet.xlm(), "XLM"),
-    ];
-    known.into_iter().find(|it| it.0 == asset).map(|it| it.1)
+    match rail_of_usdc(asset) {
+        Some(_) => Some("USDC"),
+        None => (asset == Network::Testnet.xlm()).then_some("XLM"),
+    }
+}
+
+/// The cap counts in Stellar's seven decimals.
+fn in_cap_units(units: i128, asset: &str) -> i128 {
+    let decimals = rail_of_usdc(asset).map_or(DECIMALS, Rail::usdc_decimals);
+    units.saturating_mul(10i128.pow(DECIMALS - decimals))
+}
+
+fn rail_of_usdc(asset: &str) -> Option<Rail> {
+    let mut rails = Rail::TEST_NETWORKS.into_iter();
+    rails.find(|it| it.token(asset) == Some(it.usdc()))
 }

@@ -6,8 +6,8 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
+use counterfoil_harness::process::Group;
 use counterfoil_network::http::client_for;
-use counterfoil_retry::Group;
 use tokio::process::{ChildStdin, Command};
 use tokio::time::{Instant, sleep};
 use url::Url;

@@ -1,5 +1,6 @@
 //! After the tests: signing, sealing, and the site.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
@@ -27,6 +28,8 @@ pub(super) struct Publication<'a> {
     pub(super) key: Option<PrivateKey>,
     pub(super) seal: bool,
     pub(super) rpc_url: Option<&'a str>,
+    /// Those of the endpoints on other rails.
+    pub(super) other_rpcs: BTreeSet<String>,
     pub(super) tell: Tell<'a>,
 }
 
@@ -57,13 +60,11 @@ impl Publication<'_> {
         (self.tell)(Event::Stage("verifying the records, and writing the site"));
         let paths = records.iter().map(|it| it.path.clone()).collect();
         let written = async {
-            site::write(
-                &VerifyArgs::of(&flags)?,
-                paths,
-                self.folder,
-                self.folder,
-                |it| weigh(it, self.folder, outcome),
-            )
+            let mut verify = VerifyArgs::of(&flags)?;
+            verify.other_rpcs = self.other_rpcs.iter().cloned().collect();
+            site::write(&verify, paths, self.folder, self.folder, |it| {
+                weigh(it, self.folder, outcome)
+            })
             .await
         };
         match written.await {

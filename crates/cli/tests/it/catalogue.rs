@@ -37,7 +37,28 @@ fn one_check_is_explained() {
 
 #[test]
 fn every_check_passes_on_a_correct_service_and_catches_its_broken_ones() {
-    let output = Desk::new().run(&["selftest", "--json", "--jobs", "4"]);
+    let rows = sound_rows("stellar");
+    assert_eq!(rows.len(), checks(&[]).len());
+    assert!(rows.len() >= 80);
+}
+
+#[test]
+#[ignore = "needs anvil, node and litesvm"]
+fn each_paying_check_catches_its_broken_fixture_on_the_other_rails() {
+    let rows = sound_rows("evm,permit2,solana");
+    for id in [
+        "X402-06", "X402-07", "X402-08", "X402-09", "FAC-03", "FAC-07",
+    ] {
+        let row = rows.iter().find(|it| it["id"] == id).unwrap();
+        for rail in ["evm", "permit2", "solana"] {
+            let mut broken = row["broken"].as_array().unwrap().iter();
+            assert!(broken.any(|it| it["rail"] == rail), "{row:#}");
+        }
+    }
+}
+
+fn sound_rows(rails: &str) -> Vec<Value> {
+    let output = Desk::new().run(&["selftest", "--json", "--jobs", "4", "--rail", rails]);
     let matrix = output.json();
     let rows = matrix["checks"].as_array().unwrap();
     let problems = rows
@@ -45,6 +66,5 @@ fn every_check_passes_on_a_correct_service_and_catches_its_broken_ones() {
         .flat_map(|it| it["problems"].as_array().unwrap());
     assert_eq!(problems.collect::<Vec<_>>(), [&Value::Null; 0]);
     output.exits(0);
-    assert_eq!(rows.len(), checks(&[]).len());
-    assert!(rows.len() >= 80);
+    rows.clone()
 }

@@ -108,6 +108,14 @@ impl History {
         }
     }
 
+    /// One transaction, by its hash or signature. Its `transfers` are left empty.
+    pub async fn transaction(&self, id: &str) -> Result<Settlement, RpcError> {
+        match self {
+            Self::Evm(rpc) => evm::transaction(rpc, id).await,
+            Self::Solana(rpc) => solana::transaction(rpc, id).await,
+        }
+    }
+
     /// Every transaction of the range in which an account paid or gave up a payment, by height and
     /// hash. Their `transfers` are left empty.
     pub async fn search(
@@ -128,10 +136,9 @@ impl History {
         let mut found = Vec::new();
         for (height, hash) in sightings {
             let known = (query.known.iter()).find(|it| it.ledger == height && it.tx_hash == hash);
-            found.push(match (known, self) {
-                (Some(known), _) => known.clone(),
-                (None, Self::Evm(rpc)) => evm::transaction(rpc, &hash).await?,
-                (None, Self::Solana(rpc)) => solana::transaction(rpc, &hash).await?,
+            found.push(match known {
+                Some(known) => known.clone(),
+                None => self.transaction(&hash).await?,
             });
         }
         Ok(found)

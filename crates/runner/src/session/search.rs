@@ -51,7 +51,12 @@ impl Session<'_> {
     }
 
     /// Records how far the chain had got when a payment was answered, and returns its height.
-    pub(super) async fn note_answer(&self, probe: Probe, index: usize, at: DateTime<Utc>) -> Step<u32> {
+    pub(super) async fn note_answer(
+        &self,
+        probe: Probe,
+        index: usize,
+        at: DateTime<Utc>,
+    ) -> Step<u32> {
         if let Some(history @ History::Evm(_)) = self.history() {
             let now = Utc::now().timestamp();
             let time = history.latest().await?.time.max(now);

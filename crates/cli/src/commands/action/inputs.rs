@@ -98,7 +98,7 @@ impl Inputs {
             ],
         };
         all.push(format!("--out={out}"));
-        if !self.pay && !matches!(self.subject, Subject::Client(_)) {
+        if !self.pay && !matches!(self.subject, Subject::Client { .. }) {
             all.push("--read-only".into());
         }
         all.extend_from_slice(&self.arguments);

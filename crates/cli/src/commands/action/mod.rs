@@ -78,7 +78,10 @@ async fn steps(inputs: &Inputs, record: &Path, warnings: &mut Vec<String>) -> an
         exit = exit.max(Exit::NoVerdict);
     }
 
-    let rests_on_chain = run.ledgers.is_some() && !document.record.payments.is_empty() && !run.is_buyer() && counterfoil_checks::rail::no_seal(run).is_none();
+    let rests_on_chain = run.ledgers.is_some()
+        && !document.record.payments.is_empty()
+        && !run.is_buyer()
+        && counterfoil_checks::rail::no_seal(run).is_none();
     let flags = certify(inputs, record, record, rests_on_chain, warnings, &mut exit).await?;
     // From its own folder, so that the pages name the record as the artifact does.
     std::env::set_current_dir(record.parent().unwrap_or(record))?;
@@ -121,6 +124,7 @@ async fn certify(
         }
     }
     let mut flags = Vec::new();
+    let document = Document::parse(&files::read(sample, MAX_RECORD_BYTES)?)?;
     match Setup::of(&document.record) {
         // A buyer run sealed its own sandbox, which this job started and has stopped.
         Some(setup) => {
@@ -142,7 +146,7 @@ async fn certify(
     if let Some(services) = &inputs.sign {
         let mut attest = counterfoil(inputs, ["attest", path, "--keyless", "--yes"])?;
         if finish(attest.args(services)).await? == Exit::Success {
-            flags.extend(own_identity(sample, &VerifyArgs::of(&flags)?)?);
+            flags.extend(own_identity(sample, &document, &VerifyArgs::of(&flags)?)?);
         } else {
             warnings.push("the record could not be signed".into());
             *exit = (*exit).max(Exit::NoVerdict);
@@ -184,8 +188,11 @@ fn exit_of(status: std::process::ExitStatus) -> Exit {
 
 /// The flags that trust whoever signed. This job made the bundle a moment ago, and only the
 /// certificate knows what the job is called when one workflow runs inside another.
-fn own_identity(record: &Path, verify: &VerifyArgs) -> anyhow::Result<Vec<String>> {
-    let document = Document::parse(&files::read(record, MAX_RECORD_BYTES)?)?;
+fn own_identity(
+    record: &Path,
+    document: &Document,
+    verify: &VerifyArgs,
+) -> anyhow::Result<Vec<String>> {
     let bundle = files::read(&bundle_path(record), MAX_BUNDLE_BYTES)?;
     let checked = counterfoil_attest::check(&bundle, &document.digest.0, &verify.policy()?.signers);
     Ok(match checked.map(|it| it.signature.signer) {

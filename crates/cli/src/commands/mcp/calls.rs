@@ -14,7 +14,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::arguments::Arguments;
-use super::limits::{Limits, RpcSource, admit_request, public_rpc};
+use super::limits::{Limits, RpcSource, admit_request};
 use super::progress::Reporter;
 use crate::commands::buyer;
 use crate::commands::suite::dry_run;
@@ -93,7 +93,7 @@ pub(super) async fn test(
             no_seal: None,
         });
     }
-    let public = public_rpc(config.rail());
+    let public = networks::public_rpc(config.rail());
     let url = config.rpc_url.as_deref().unwrap_or(public);
     let rpc = RpcUsed {
         origin: Rpc::new(url)?.origin(),

@@ -5,7 +5,6 @@ use std::str::FromStr;
 
 use anyhow::{Context, bail, ensure};
 use counterfoil_checks::rail::Rail;
-use counterfoil_network::TESTNET_RPC_URL;
 use counterfoil_network::http::is_loopback;
 use counterfoil_record::RequestShape;
 use counterfoil_runner::SpendCap;
@@ -15,6 +14,7 @@ use serde::Serialize;
 use url::Url;
 
 use crate::environment::inherited;
+use crate::runs::networks::public_rpc;
 use crate::service::config::Service;
 
 const METHODS: [&str; 6] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"];
@@ -133,15 +133,6 @@ impl Limits {
     }
 }
 
-/// The RPC that a run uses if it is given none.
-pub(super) fn public_rpc(rail: Option<Rail>) -> &'static str {
-    match rail {
-        Some(Rail::Evm(network)) => network.rpc_url(),
-        Some(Rail::Solana(network)) => network.rpc_url(),
-        Some(Rail::Stellar(_)) | None => TESTNET_RPC_URL,
-    }
-}
-
 pub(super) fn admit_request(request: &RequestShape) -> anyhow::Result<()> {
     let is = |given: &str, name: &str| given.trim().eq_ignore_ascii_case(name);
     ensure!(
@@ -243,6 +234,6 @@ mod tests {
         assert!(!allows("https://rpc.test", true));
         assert!(!allows("http://localhost.rpc.test", true));
         assert!(allows("http://[::1]:8000", true));
-        assert!(allows(TESTNET_RPC_URL, true));
+        assert!(allows(public_rpc(None), true));
     }
 }

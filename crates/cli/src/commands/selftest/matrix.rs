@@ -1,10 +1,11 @@
 //! From the trials' verdicts to whether each check can be trusted.
 
-use counterfoil_checks::{Check, Level, id};
+use counterfoil_checks::{Check, Cost, Level, id};
 use counterfoil_record::{CheckResult, Status};
 use serde::Serialize;
 
-use super::trials::Outcome;
+use super::trials::{Outcome, Trial};
+use crate::local::LocalRail;
 
 /// How one check did on every fixture that it met.
 #[derive(Serialize)]
@@ -16,15 +17,16 @@ pub(super) struct Row {
     pub(super) problems: Vec<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub(super) struct Cell {
-    pub(super) fixture: &'static str,
+    pub(super) fixture: String,
+    pub(super) rail: LocalRail,
     pub(super) status: Status,
     detail: String,
 }
 
 impl Row {
-    pub(super) fn of(check: &'static Check, outcomes: &[Outcome]) -> Self {
+    pub(super) fn of(check: &'static Check, outcomes: &[Outcome], rails: &[LocalRail]) -> Self {
         let (mut correct, mut broken, mut problems) = (Vec::new(), Vec::new(), Vec::new());
         for outcome in outcomes {
             let cells = match outcome.trial.broken_for {
@@ -35,14 +37,27 @@ impl Row {
             let Some(verdict) = outcome.verdicts.iter().find(|it| it.id == check.id) else {
                 continue;
             };
-            let fixture = outcome.trial.fixture;
-            cells.push(Cell::of(fixture, verdict));
+            let fixture = &outcome.trial.fixture;
+            cells.push(Cell::of(&outcome.trial, verdict));
             let unverified = outcome.unverified.first();
             problems.extend(
                 unverified.map(|why| format!("the record of {fixture} does not verify: {why}")),
             );
         }
-        problems.extend(unsound(caught_as(check), &correct, &broken));
+        for &rail in rails {
+            let on_rail = |cells: &[Cell]| -> Vec<_> {
+                cells.iter().filter(|it| it.rail == rail).cloned().collect()
+            };
+            let (correct, broken) = (on_rail(&correct), on_rail(&broken));
+            // Elsewhere a check may have no meaning, and one that pays nothing is the same code.
+            let must_catch = rail == LocalRail::Stellar
+                || !broken.is_empty()
+                || (check.cost != Cost::Free && correct.iter().any(|it| it.status == Status::Pass));
+            problems.extend(match must_catch {
+                true => unsound(caught_as(check), &correct, &broken),
+                false => accusations(&correct, true).collect(),
+            });
+        }
         Self {
             id: check.id.as_str(),
             correct,
@@ -53,9 +68,27 @@ impl Row {
 }
 
 impl Cell {
-    fn of(fixture: &'static str, verdict: &CheckResult) -> Self {
+    fn describe(&self, kind: &str) -> String {
+        format!(
+            "{} on the {kind} {}: {}",
+            self.status,
+            self.name(),
+            self.detail
+        )
+    }
+
+    /// The fixture's name, with the method where that does not show it.
+    pub(super) fn name(&self) -> String {
+        match self.fixture.starts_with(self.rail.prefix()) {
+            true => self.fixture.clone(),
+            false => format!("{} by Permit2", self.fixture),
+        }
+    }
+
+    fn of(trial: &Trial, verdict: &CheckResult) -> Self {
         Self {
-            fixture,
+            fixture: trial.fixture.clone(),
+            rail: trial.rail,
             status: verdict.status,
             detail: verdict.detail.clone(),
         }
@@ -72,18 +105,28 @@ fn caught_as(check: &Check) -> Status {
     }
 }
 
+fn accusations(correct: &[Cell], may_skip: bool) -> impl Iterator<Item = String> {
+    let clears =
+        move |it: &&Cell| it.status == Status::Pass || (may_skip && it.status == Status::Skip);
+    correct
+        .iter()
+        .filter(move |it| !clears(it))
+        .map(|it| it.describe("correct"))
+}
+
 fn unsound(caught: Status, correct: &[Cell], broken: &[Cell]) -> Vec<String> {
-    let describe = |kind: &str, it: &Cell| {
-        format!("{} on the {kind} {}: {}", it.status, it.fixture, it.detail)
-    };
     let passes = correct.iter().any(|it| it.status == Status::Pass);
-    let clears = |it: &&Cell| it.status == Status::Pass || (passes && it.status == Status::Skip);
-    let accused = correct.iter().filter(|it| !clears(it));
     let missed = broken.iter().filter(|it| it.status != caught);
-    let untried = (correct.is_empty() || broken.is_empty())
-        .then(|| "it was not tried on both a correct and a broken fixture".to_owned());
-    (accused.map(|it| describe("correct", it)))
-        .chain(missed.map(|it| describe("broken", it)))
+    let untried = match (correct.first(), broken.first()) {
+        (Some(_), Some(_)) => None,
+        (Some(only), None) | (None, Some(only)) => Some(format!(
+            "it was not tried on both a correct and a broken fixture beside {}",
+            only.name()
+        )),
+        (None, None) => Some("it was tried on no fixture".to_owned()),
+    };
+    accusations(correct, passes)
+        .chain(missed.map(|it| it.describe("broken")))
         .chain(untried)
         .collect()
 }
@@ -96,7 +139,8 @@ mod tests {
 
     fn is_sound(caught: Status, correct: &[Status], broken: &[Status]) -> bool {
         let cell = |status: &Status| Cell {
-            fixture: "fixture",
+            fixture: "fixture".to_owned(),
+            rail: LocalRail::Stellar,
             status: *status,
             detail: String::new(),
         };

@@ -9,7 +9,7 @@ use counterfoil_runner::Config;
 use counterfoil_verify::{Source, Verifier};
 
 use crate::commands::retry::run_fixture;
-use crate::local::Local;
+use crate::local::{Local, LocalRail};
 use crate::runs::execute;
 use crate::throwaway::Throwaway;
 
@@ -30,9 +30,13 @@ const CORRECT: [(Suite, &str); 13] = [
     (Suite::Retry, "retry"),
 ];
 
+/// Faults in what only the other of EVM's methods has.
+const NOT_ON: [(LocalRail, &str); 1] = [(LocalRail::Evm, "evm-facilitator-any-spender")];
+
 /// One run against one fixture.
 pub(super) struct Trial {
-    pub(super) fixture: &'static str,
+    pub(super) fixture: String,
+    pub(super) rail: LocalRail,
     suite: Suite,
     /// The check that must catch the fixture. `None` if the fixture is correct.
     pub(super) broken_for: Option<&'static str>,
@@ -47,49 +51,58 @@ pub(super) struct Outcome {
     pub(super) unverified: Vec<String>,
 }
 
-/// The trials that show these checks passing and failing.
-pub(super) fn of(checks: &[&'static Check]) -> Vec<Trial> {
-    let mut trials = Vec::new();
+/// The trials that show these checks passing and failing on one rail.
+pub(super) fn of(checks: &[&'static Check], rail: LocalRail) -> Vec<Trial> {
+    let (mut trials, known) = (Vec::new(), counterfoil_fixtures::all_names());
+    let mut add = |name: &str, suite: Suite, broken_for, checks: Vec<&'static Check>| {
+        // A facilitator takes both of EVM's methods, so one fixture serves for both.
+        let own = match (rail, suite) {
+            (LocalRail::Permit2, Suite::Facilitator) => LocalRail::Evm,
+            _ => rail,
+        };
+        let fixture = match LocalRail::of_fixture(name) {
+            (LocalRail::Stellar, _) => format!("{}{name}", own.prefix()),
+            (named, _) if named == own && !NOT_ON.contains(&(rail, name)) => name.to_owned(),
+            _ => return,
+        };
+        if !checks.is_empty() && (rail == LocalRail::Stellar || known.contains(&fixture)) {
+            trials.push(Trial {
+                fixture,
+                rail,
+                suite,
+                broken_for,
+                checks,
+            });
+        }
+    };
     for (suite, fixture) in CORRECT {
         let checks = checks.iter().copied();
         // A channel ends once, so each destructive check gets a run of its own.
         let (alone, together): (Vec<_>, Vec<_>) = checks
             .filter(|check| check.is_in(suite))
             .partition(|check| is_destructive(check));
-        let groups = alone.into_iter().map(|check| vec![check]).chain([together]);
-        trials.extend(groups.filter(|it| !it.is_empty()).map(|checks| Trial {
-            fixture,
-            suite,
-            broken_for: None,
-            checks,
-        }));
+        for group in alone.into_iter().map(|check| vec![check]).chain([together]) {
+            add(fixture, suite, None, group);
+        }
     }
     // BUY-19 is the one buyer check that needs an EVM network.
     let buyers = checks.iter().copied().filter(|it| it.is_of_buyer());
     let (evm, stellar): (Vec<_>, Vec<_>) =
         buyers.partition(|it| it.id == counterfoil_checks::id::BUY_19);
-    trials.extend(
-        [evm, stellar]
-            .into_iter()
-            .filter(|it| !it.is_empty())
-            .map(|checks| Trial {
-                fixture: "buyer",
-                suite: Suite::Retry,
-                broken_for: None,
-                checks,
-            }),
-    );
+    for group in [evm, stellar] {
+        add("buyer", Suite::Retry, None, group);
+    }
     for &check in checks {
-        trials.extend(check.fixtures.iter().map(|&fixture| {
+        for fixture in check.fixtures {
             let mut suites = check.suites.iter().copied();
             let named = suites.find(|suite| fixture.starts_with(suite.as_str()));
-            Trial {
+            add(
                 fixture,
-                suite: named.unwrap_or(check.suites[0]),
-                broken_for: Some(check.id.as_str()),
-                checks: vec![check],
-            }
-        }));
+                named.unwrap_or(check.suites[0]),
+                Some(check.id.as_str()),
+                vec![check],
+            );
+        }
     }
     trials
 }
@@ -102,13 +115,14 @@ impl Trial {
         let (finished, local) = match self.suite.subject() {
             _ if self.checks[0].is_of_buyer() => {
                 let tested =
-                    crate::commands::buyer::run_fixture(self.fixture, self.only(), out).await?;
+                    crate::commands::buyer::run_fixture(&self.fixture, self.only(), out).await?;
                 validators = tested.policy()?.validators;
                 (tested.finished, None)
             }
-            Subject::Client => (run_fixture(self.fixture, self.only(), out).await?, None),
+            Subject::Client => (run_fixture(&self.fixture, self.only(), out).await?, None),
             _ => {
-                let local = Local::start(Default::default()).await?;
+                let chains = LocalRail::start_chains(&[self.rail]).await?;
+                let local = Local::start_with(Default::default(), chains).await?;
                 let config = self.config(&local)?;
                 (
                     execute(config, Some(out), |_| {}, pending()).await?,
@@ -116,8 +130,8 @@ impl Trial {
                 )
             }
         };
-        let source = match &local {
-            Some(local) => Source::Rpc(Rpc::new(local.sandbox.rpc_url())?),
+        let source = match local.as_ref().and_then(|it| it.rpc_url(self.rail)) {
+            Some(url) => Source::Rpc(Rpc::new(url)?),
             None => Source::Offline,
         };
         let signer = Throwaway::new()?;
@@ -150,7 +164,8 @@ impl Trial {
     }
 
     fn config(&self, local: &Local) -> anyhow::Result<Config> {
-        let mut config = local.config(self.suite, self.fixture)?;
+        let mut config = local.config(self.suite, &self.fixture)?;
+        config.permit2 = self.rail == LocalRail::Permit2 && self.suite == Suite::Facilitator;
         let options = &mut config.options;
         options.only = self.only();
         // A charge challenge lasts minutes, so expiry is shown on a fixture whose challenge is brief.

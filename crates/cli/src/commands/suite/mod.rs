@@ -94,7 +94,11 @@ async fn on_each_network(config: Config, flags: &Shared) -> anyhow::Result<Exit>
 }
 
 /// The result on one network, and why the run did not pay, if it did not.
-async fn test(config: Config, out: Option<PathBuf>, flags: &Shared) -> anyhow::Result<(Report, Option<String>)> {
+async fn test(
+    config: Config,
+    out: Option<PathBuf>,
+    flags: &Shared,
+) -> anyhow::Result<(Report, Option<String>)> {
     let rpc_url = config.rpc_url.clone();
     let finished = with_progress(config, out).await?;
     let report = Report::of(&finished);

@@ -8,7 +8,7 @@ use counterfoil_wire::stellar::Keypair;
 use serde_json::json;
 
 use super::dotenv::{self, Setting};
-use super::{COMMITMENT_SECRET, Payer, Shared};
+use super::{COMMITMENT_SECRET, Payer, Shared, other_rails};
 use crate::exit::Exit;
 use crate::terminal::{note, print, print_json, quoted_path};
 
@@ -27,7 +27,7 @@ pub(super) struct Args {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Role {
-    /// A payer, for STELLAR_PRIVATE_KEY
+    /// A payer, for STELLAR_PRIVATE_KEY, or on another --network for EVM_PRIVATE_KEY or SVM_PRIVATE_KEY
     X402,
     /// A payer and channel funder, for MPP_PAYER_SECRET
     MppCharge,
@@ -49,30 +49,40 @@ pub(super) async fn run(args: Args, shared: &Shared) -> anyhow::Result<Exit> {
         "--fund does not apply to mpp-channel: a commitment key has no account"
     );
     let role = payer.map_or("mpp-channel", Payer::name);
-    let (key, settings) = generate(payer);
+    let (key, address, settings) = if shared.is_stellar() {
+        let (key, settings) = generate(payer);
+        (Some(key.clone()), key.address(), settings)
+    } else {
+        let (address, settings) = other_rails::generate(shared.rail(), payer)?;
+        (None, address, settings)
+    };
 
     // The key is kept or shown before it is funded, so that a failure there cannot lose it.
     let saved = args.save.then(|| dotenv::save(&settings)).transpose()?;
     let shown = settings.iter().filter(|it| !(args.save && it.is_secret));
     let shown: BTreeMap<_, _> = shown.map(|it| (it.name, &it.value)).collect();
     if shared.json {
-        let mut output = json!({"role": role, "publicKey": key.address(), "env": shown});
+        let mut output = json!({"role": role, "publicKey": address, "env": shown});
         if let Some(path) = &saved {
             output["savedTo"] = path.to_string_lossy().into();
         }
         print_json(&output);
     } else if let Some(path) = &saved {
-        print(format!("New {role} key {}", key.address()));
+        print(format!("New {role} key {address}"));
         print(format!("Saved in {}", quoted_path(path)));
     } else {
         // Everything else is a comment, so that the output can be appended to a file as it is.
-        print(format!("# {role} key {}; for tests only", key.address()));
+        print(format!("# {role} key {address}; for tests only"));
         for (name, value) in shown {
             print(format!("{name}={value}"));
         }
     }
 
     if args.fund {
+        let Some(key) = key else {
+            other_rails::top_up(&address, 0, shared).await?;
+            return Ok(Exit::Success);
+        };
         let wallet = shared.connect().await?;
         wallet.fund_xlm(&key.account_id()).await?;
         note("Friendbot sent test XLM.");

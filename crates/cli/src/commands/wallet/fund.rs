@@ -17,7 +17,7 @@ pub(super) struct Args {
     /// Whose account to fund
     #[arg(long)]
     role: Payer,
-    /// What to get
+    /// What to get on Stellar; on another --network it is always USDC and the coin for fees
     #[arg(long, default_value = "xlm", ignore_case = true)]
     asset: Asset,
     /// How much USDC, in whole tokens; Friendbot decides how much XLM
@@ -34,6 +34,9 @@ enum Asset {
 }
 
 pub(super) async fn run(args: Args, shared: &Shared) -> anyhow::Result<Exit> {
+    if !shared.is_stellar() {
+        return super::other_rails::fund(args.role, args.amount, shared).await;
+    }
     let key = args.role.key()?;
     let distributor = match args.asset {
         Asset::Xlm => None,

@@ -1,13 +1,15 @@
-//! `counterfoil wallet`: throwaway keys, test funds and channels, on the testnet or a sandbox.
+//! `counterfoil wallet`: throwaway keys, test funds and channels, on a test network or a local chain.
 
 mod create;
 mod dotenv;
 mod fund;
 mod open_channel;
+mod other_rails;
 pub(crate) mod status;
 mod sweep;
 
-use anyhow::anyhow;
+use anyhow::{anyhow, bail};
+use counterfoil_checks::rail::Rail;
 use counterfoil_network::{Fault, Rpc, RpcError, TESTNET_RPC_URL};
 use counterfoil_runner::wallet::{FAUCET_URL, Wallet, WalletError};
 use counterfoil_wire::stellar::{Keypair, Network, from_decimal};
@@ -44,10 +46,10 @@ enum Action {
 
 #[derive(clap::Args)]
 struct Shared {
-    /// Only stellar:testnet, which a sandbox answers to as well
-    #[arg(long, global = true, value_name = "CAIP2", value_parser = testnet)]
-    network: Option<Network>,
-    /// The Stellar RPC [default: COUNTERFOIL_RPC_URL, WASIT_RPC_URL, else the public testnet's]
+    /// A test network, which a local chain answers to as well [default: stellar:testnet]
+    #[arg(long, global = true, value_name = "CAIP2", value_parser = test_network)]
+    network: Option<Rail>,
+    /// The RPC [default: COUNTERFOIL_RPC_URL, WASIT_RPC_URL, EVM_RPC_URL or SVM_RPC_URL; else the network's public one]
     #[arg(long, global = true, value_name = "URL")]
     rpc_url: Option<String>,
     /// Print JSON
@@ -73,6 +75,9 @@ pub(crate) async fn run(Args { action, shared }: Args) -> anyhow::Result<Exit> {
         Action::Create(args) => create::run(args, &shared).await,
         Action::Fund(args) => fund::run(args, &shared).await,
         Action::Status(args) => status::run(args, &shared).await,
+        _ if !shared.is_stellar() => {
+            bail!("channels and throwaway accounts exist on Stellar only; leave --network out")
+        }
         Action::OpenChannel(args) => open_channel::run(args, &shared).await,
         Action::Sweep => sweep::run(&shared).await,
     };
@@ -86,6 +91,14 @@ pub(crate) async fn run(Args { action, shared }: Args) -> anyhow::Result<Exit> {
 }
 
 impl Shared {
+    fn rail(&self) -> Rail {
+        self.network.unwrap_or(Rail::Stellar(Network::Testnet))
+    }
+
+    fn is_stellar(&self) -> bool {
+        self.rail().stellar().is_some()
+    }
+
     fn rpc(&self) -> Result<Rpc, RpcError> {
         let given = self.rpc_url.clone().or_else(|| settings::rpc_url(variable));
         Rpc::new(given.as_deref().map_or(TESTNET_RPC_URL, str::trim))
@@ -135,9 +148,10 @@ fn unset(name: &str, role: &str) -> anyhow::Error {
     anyhow!("{name} is not set; run `counterfoil wallet create --role {role} --save`")
 }
 
-fn testnet(text: &str) -> Result<Network, &'static str> {
-    let network = text.parse().ok().filter(|it| *it == Network::Testnet);
-    network.ok_or("the wallet works only on stellar:testnet and on a sandbox")
+fn test_network(text: &str) -> Result<Rail, String> {
+    let names = Rail::TEST_NETWORKS.map(Rail::caip2).join(", ");
+    let rail = Rail::of(text).filter(|it| it.is_test());
+    rail.ok_or_else(|| format!("the wallet works only on {names} and on a sandbox"))
 }
 
 /// Reads whole tokens as stroops.

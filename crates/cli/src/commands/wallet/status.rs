@@ -30,6 +30,9 @@ pub(crate) struct Row {
 }
 
 pub(super) async fn run(args: Args, shared: &Shared) -> anyhow::Result<Exit> {
+    if !shared.is_stellar() {
+        return super::other_rails::status(args.role.unwrap_or(Payer::X402), shared).await;
+    }
     let roles = args.role.map_or(Payer::ALL.to_vec(), |role| vec![role]);
     let rows = rows(&roles, &shared.rpc()?).await;
     if shared.json {

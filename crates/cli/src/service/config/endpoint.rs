@@ -10,7 +10,8 @@ use counterfoil_runner::Config;
 use serde_json::Value;
 
 use super::{Endpoint, Place, Written, expand, expand_some, file, seconds, suggest, web_url};
-use crate::runs::{body_file, body_text, configure};
+use crate::environment::variable;
+use crate::runs::{body_file, body_text, configure, networks};
 
 /// An endpoint being read.
 struct Reading<'a> {
@@ -53,7 +54,9 @@ impl Reading<'_> {
         let text = |key, own: &Option<String>, outer: &Option<String>| {
             self.at(key, expand_some(&own.clone().or(outer.clone())))
         };
-        config.network = text("network", &own.network, &outer.network)?.unwrap_or(config.network);
+        if let Some(network) = text("network", &own.network, &outer.network)? {
+            config = networks::on_network(config, &network, variable)?;
+        }
         config.asset = text("asset", &own.asset, &outer.asset)?;
         // A facilitator is paid at an account of the tester's own.
         config.pay_to =
