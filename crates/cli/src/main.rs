@@ -62,6 +62,8 @@ fn run() -> anyhow::Result<Exit> {
         return Ok(Exit::Success);
     }
     let runtime = tokio::runtime::Builder::new_multi_thread()
+        // As large as the main thread's: a whole run is one future, which MCP polls on a worker.
+        .thread_stack_size(8 << 20)
         .enable_all()
         .build()?;
     let exit = match cli.command {

@@ -1,13 +1,13 @@
-//! One site for many records: an index, a page for each, a badge and a JUnit file.
+//! One site for many records: an index, a page and a zip file for each, a badge and a JUnit file.
 
 use std::path::{Path, PathBuf};
 
-use counterfoil_report::{Service, evidence_page};
-use counterfoil_verify::Verification;
+use anyhow::Context;
+use counterfoil_report::{Page, Service, evidence_page, published_page};
+use counterfoil_verify::{Verification, pack};
 
 use crate::exit::Exit;
 use crate::files;
-use crate::terminal::quoted_path;
 use crate::verifying::VerifyArgs;
 
 /// The page to open.
@@ -42,24 +42,14 @@ pub(crate) async fn write(
             }
             service.add(&verification, &name, &file);
             visit(&verification);
-            // A reader runs the command in their own copy of the folder.
-            let mut command = verify.command_for(&verification);
-            for path in verify
-                .key
-                .iter()
-                .map(PathBuf::as_path)
-                .chain([verification.path()])
-            {
-                command = command.replace(
-                    &quoted_path(path),
-                    &quoted_path(path.strip_prefix(out).unwrap_or(path)),
-                );
-            }
             if written.is_ok() {
-                written = files::replace(
-                    &out.join(file),
-                    evidence_page(&verification, &command).html().as_bytes(),
+                let page = publish(
+                    verify,
+                    &verification,
+                    out,
+                    &file[..file.len() - ".html".len()],
                 );
+                written = page.and_then(|it| files::replace(&out.join(file), it.html().as_bytes()));
             }
         })
         .await?;
@@ -72,4 +62,39 @@ pub(crate) async fn write(
         files::replace(&out.join(name), content.as_bytes())?;
     }
     Ok((service, exit))
+}
+
+/// Writes a record's files to `STEM.zip` in a site, and returns the page that offers them.
+pub(crate) fn publish(
+    verify: &VerifyArgs,
+    verification: &Verification,
+    site: &Path,
+    stem: &str,
+) -> anyhow::Result<Page> {
+    let record = verification.path();
+    // A file that is no record could be anything, and is not ours to publish.
+    if verification.record().is_none() {
+        return Ok(evidence_page(
+            verification,
+            &verify.command_for(verification),
+        ));
+    }
+    let name = format!("{stem}.zip");
+    let archive = site.join(&name);
+    if !archive.canonicalize().is_ok_and(|it| lies_in(record, &it)) {
+        let packed = pack(record).with_context(|| format!("cannot pack {}", record.display()))?;
+        files::replace(&archive, &packed)?;
+    }
+    Ok(published_page(
+        verification,
+        &verify.command_for_download(verification, &name),
+        &name,
+    ))
+}
+
+/// Whether a record's path leads through an archive.
+pub(crate) fn lies_in(record: &Path, archive: &Path) -> bool {
+    record
+        .ancestors()
+        .any(|it| it.canonicalize().is_ok_and(|it| it == archive))
 }

@@ -1,5 +1,6 @@
 //! An SVG badge. It holds no text from the record.
 
+use counterfoil_record::Record;
 use counterfoil_verify::Verification;
 
 use crate::headline::Headline;
@@ -19,8 +20,13 @@ pub fn badge(verification: &Verification) -> String {
         label,
         &headline.phrase(),
         headline.tone,
-        &record.map(specifications).unwrap_or_default(),
+        &record.map(small_print).unwrap_or_default(),
     )
+}
+
+fn small_print(record: &Record) -> String {
+    let no_seal = counterfoil_checks::rail::no_seal(&record.run).map(|it| it + " ");
+    no_seal.unwrap_or_default() + &specifications(record)
 }
 
 /// `label` and `message` must be our own words.

@@ -6,7 +6,9 @@ use counterfoil_verify::{Chain, Conclusion, Signer, Verification, Via};
 
 use crate::headline::{Headline, counts, showable};
 use crate::markdown::{Document, Inline, code, text};
-use crate::words::{NOT_AN_AUDIT, clip, minute, quoted, specifications, tested};
+use crate::words::{
+    NOT_AN_AUDIT, capitalised, clip, height_unit, minute, quoted, range, specifications, tested,
+};
 use crate::{Page, checks, explanation, money};
 
 const YOURSELF: &str = "Check it yourself";
@@ -160,6 +162,7 @@ fn facts(verification: &Verification, record: &Record) -> Vec<[Inline; 2]> {
         ("Specifications", text(specifications(record))),
         ("Recorded by", quoted(&made_by)),
     ]);
+    facts.extend(counterfoil_checks::rail::no_seal(run).map(|it| ("Seal", text(it))));
     facts.extend(verification.digest().map(|it| ("SHA-256", code(it))));
     if !record.summary.narrowed.is_empty() {
         facts.insert(1, ("Narrowed", text(record.summary.narrowed.join(", "))));
@@ -192,11 +195,11 @@ fn chain(chain: Chain, record: &Record) -> Inline {
         Chain::Supplied(Via::Seal) => "a seal, signed by validators that the publisher named",
         Chain::Unconfirmed => return claimed + "; unconfirmed",
     };
-    let range = record.run.ledgers.iter();
-    let range: String = range
-        .map(|it| format!("{} to {}", it.first, it.last))
-        .collect();
-    claimed + text(format!(". Ledgers {range} were read from {anchor}."))
+    claimed
+        + text(format!(
+            ". {} were read from {anchor}.",
+            capitalised(&range(record))
+        ))
 }
 
 fn settlements(page: &mut Document, record: &Record) {
@@ -217,7 +220,15 @@ fn settlements(page: &mut Document, record: &Record) {
         [text(settlement.ledger), hash, moved]
     };
     page.table(
-        ["Ledger", "Transaction", "Moved"],
+        [
+            match height_unit(record) {
+                "block" => "Block",
+                "slot" => "Slot",
+                _ => "Ledger",
+            },
+            "Transaction",
+            "Moved",
+        ],
         record.settlements.iter().map(row),
     );
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::checks::{claims, is_unconfirmed, signed_by_seller};
 use crate::headline::{Headline, showable};
 use crate::wording::Wording;
-use crate::words::{clip, conformant_to, subject};
+use crate::words::{clip, conformant_to, range, tested};
 use crate::{money, transcript};
 
 /// What was tested, and what the reader may believe of it.
@@ -115,10 +115,7 @@ fn facts(verification: &Verification) -> Vec<(&'static str, String)> {
         &run.network
     };
     let mut facts = vec![
-        (
-            "Tested",
-            format!("an {}, {}", subject(run.suite), run.target),
-        ),
+        ("Tested", format!("an {}, {}", tested(record), run.target)),
         (
             "When",
             format!(
@@ -135,6 +132,7 @@ fn facts(verification: &Verification) -> Vec<(&'static str, String)> {
     }
     facts.extend(terms(record));
     facts.push(("Chain", chain(verification.chain(), record)));
+    facts.extend(counterfoil_checks::rail::no_seal(run).map(|it| ("Seal", it)));
     facts.extend(notes);
     facts
 }
@@ -265,12 +263,7 @@ pub fn chain(chain: Chain, record: &Record) -> String {
         Some(Via::Seal) => "read from the seal",
         None => return chain.to_string(),
     };
-    let range = record
-        .run
-        .ledgers
-        .iter()
-        .map(|it| format!("ledgers {} to {}", it.first, it.last));
-    format!("{chain}; {} {source}", range.collect::<String>())
+    format!("{chain}; {} {source}", range(record))
 }
 
 fn line(text: &str) -> String {

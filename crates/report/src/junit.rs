@@ -170,6 +170,7 @@ fn properties(verification: &Verification) -> Vec<(&'static str, String)> {
             ("specifications", specifications(record)),
             ("scope", NOT_AN_AUDIT.to_owned()),
         ]);
+        properties.extend(counterfoil_checks::rail::no_seal(&record.run).map(|it| ("seal", it)));
     }
     properties
 }

@@ -26,6 +26,8 @@ pub struct Service {
     suites: Vec<TestSuite>,
     caveats: Vec<&'static str>,
     specifications: BTreeSet<String>,
+    /// What it costs that some of the chains have no seal.
+    unsealed: BTreeSet<String>,
 }
 
 #[derive(Debug)]
@@ -62,6 +64,8 @@ impl Service {
             }
         }
         self.specifications.extend(record.map(specifications));
+        self.unsealed
+            .extend(run.and_then(counterfoil_checks::rail::no_seal));
         self.suites.push(junit::suite(verification, Some(name)));
         self.endpoints.push(Endpoint {
             name: name.to_owned(),
@@ -151,6 +155,7 @@ impl Service {
         if self.caveats.contains(&"sandbox") {
             lines.push("A sandbox run shows how code behaves, not that anything was paid on a public network.".into());
         }
+        lines.extend(self.unsealed.iter().map(text));
         page.quote(lines);
         page
     }

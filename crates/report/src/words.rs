@@ -2,6 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use counterfoil_checks::buyer::{Protocol, Setup};
+use counterfoil_checks::rail::Rail;
 use counterfoil_record::{Record, Suite, plain};
 use counterfoil_verify::Verification;
 
@@ -67,6 +68,29 @@ pub fn specifications(record: &Record) -> String {
     let relevant = all.filter(|(name, _)| name.starts_with(family) && name != other_intent);
     let named = relevant.map(|(name, revision)| format!("{name} {revision}"));
     named.collect::<Vec<_>>().join("; ")
+}
+
+/// "ledgers 7 to 19", in the word that the run's chain uses. Empty if the run read none.
+pub(crate) fn range(record: &Record) -> String {
+    let (unit, ranges) = (height_unit(record), record.run.ledgers.iter());
+    ranges
+        .map(|it| format!("{unit}s {} to {}", it.first, it.last))
+        .collect()
+}
+
+pub(crate) fn height_unit(record: &Record) -> &'static str {
+    Rail::of(&record.run.network).map_or("ledger", Rail::height_unit)
+}
+
+/// A word that begins a sentence or heads a column.
+pub(crate) fn capitalised(words: &str) -> String {
+    let mut letters = words.chars();
+    letters
+        .next()
+        .into_iter()
+        .flat_map(char::to_uppercase)
+        .chain(letters)
+        .collect()
 }
 
 /// The start of a text, marked if there was more.

@@ -192,6 +192,14 @@ impl Config {
                 .token(asset.trim())
                 .ok_or_else(|| invalid(format!("the asset is not {form}")))?;
         }
+        if let (Some(pay_to), Some(rail)) = (&mut self.pay_to, rail) {
+            *pay_to = (rail.address(pay_to.trim())).ok_or_else(|| {
+                invalid(format!(
+                    "the recipient is not an address on {}",
+                    rail.name()
+                ))
+            })?;
+        }
         if self.permit2 && !matches!(rail, Some(Rail::Evm(_))) {
             return Err(invalid(
                 "Permit2 exists only on EVM chains; add --network eip155:84532",

@@ -31,6 +31,8 @@ fn of(check: &Check, suite: Suite) -> u32 {
         | id::FAC_01
         | id::MPP_20
         | id::MPP_40 => 1,
+        // Each sends payments that can cost nothing, beside those that its cost counts.
+        id::FAC_02 | id::FAC_07 | id::FAC_08 | id::FAC_09 | id::FAC_11 => 3,
         id::X402_10 | id::X402_35 | id::FAC_13 | id::MPP_41 => 2,
         id::MPP_31 | id::MPP_14 => 3,
         id::X402_23 | id::X402_29 => 4,

@@ -4,8 +4,8 @@ import { Keypair, rpc } from "@stellar/stellar-sdk";
 import { x402Facilitator } from "@x402/core/facilitator";
 import { createEd25519Signer } from "@x402/stellar";
 import { ExactStellarScheme } from "@x402/stellar/exact/facilitator";
-import express from "express";
-import { NETWORK, loopback, required, serve } from "./loopback.mjs";
+import { serveFacilitator } from "./facilitator-http.mjs";
+import { NETWORK, loopback, required } from "./loopback.mjs";
 
 // An account has one transaction pending at a time, and the SDK takes its signers in turn
 // without waiting for one to be free. So there must be more signers than settlements at once.
@@ -26,23 +26,4 @@ const feeBumpSigner = process.argv.includes("--fee-bump") ? await fundedSigner()
 const scheme = new ExactStellarScheme(signers, { rpcConfig: { url }, feeBumpSigner });
 const facilitator = new x402Facilitator().register(NETWORK, scheme);
 
-/** The SDK throws for a version, scheme or network that nothing is registered for. */
-function endpoint(method, refusal) {
-  return async ({ body }, response) => {
-    try {
-      response.json(await facilitator[method](body.paymentPayload, body.paymentRequirements));
-    } catch (error) {
-      console.error(error.message);
-      response.status(400).json(refusal);
-    }
-  };
-}
-
-const app = express().use(express.json());
-app.get("/supported", (_, response) => response.json(facilitator.getSupported()));
-app.post("/verify", endpoint("verify", { isValid: false, invalidReason: "invalid_payload" }));
-app.post(
-  "/settle",
-  endpoint("settle", { success: false, errorReason: "invalid_payload", transaction: "", network: NETWORK }),
-);
-await serve(app);
+await serveFacilitator(facilitator, NETWORK);

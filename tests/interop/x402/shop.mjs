@@ -37,7 +37,7 @@ const handlers = {
     return json({ ref }, 201);
   },
   "GET /report/:city": ({ city }) => new Response(`${city} is dry.\n`.repeat(5000)),
-  "GET /download": () => redirect(`/files/f.pdf?sig=${randomUUID()}`),
+  "GET /download": () => new Response("%PDF-1.7 a report", { headers: { "content-disposition": "attachment" } }),
   "POST /chat": (_, body) => json({ id: randomUUID(), asked: body }),
   "GET /search": () => json({ hits: [], at: Date.now() }),
   "GET /stream": () => new Response(new Blob(["data: 1\n\n", "data: done\n\n"]).stream()),
@@ -53,7 +53,7 @@ const handlers = {
 };
 
 const routes = Object.fromEntries(Object.keys(handlers).map((route) => [route, { accepts }]));
-// A route with no method is paid for HEAD too, so its link is not given away.
+// A route with no method is paid for with every method.
 routes["/download"] = { accepts };
 const discovery = (input) =>
   declareDiscoveryExtension({ input, inputSchema: { properties: { q: { type: "string" } }, required: ["q"] } });

@@ -2,14 +2,13 @@
 //! request that carries the payment.
 
 use counterfoil_record::Exchange;
-use counterfoil_wire::stellar::ZERO_ACCOUNT;
 use counterfoil_wire::x402::{EXACT, FacilitatorRequest, VERSION};
 
 use super::answer::Endpoint;
 use super::supported::listing_in;
 use super::{Flaw, probe};
 use crate::label::{Labelled, Mismatch, contradiction, doubt, exactly, unreadable_terms};
-use crate::rail::{Defect, Terms, defects};
+use crate::rail::{Defect, Terms, defects, stands_for_the_sponsor};
 
 pub(crate) fn intended_defect(label: &str) -> Option<Defect> {
     match label {
@@ -83,7 +82,7 @@ fn flaw(label: &str) -> Option<Flaw> {
 fn signers(it: Labelled<'_>) -> Result<Vec<String>, Mismatch> {
     let listing = listing_in(it.evidence).ok_or_else(unreadable_terms)?;
     let signers = listing.signers;
-    match signers.iter().any(|it| it == ZERO_ACCOUNT) {
+    match signers.iter().any(|it| stands_for_the_sponsor(it)) {
         true => Err(doubt(
             "cannot name a signer, since the facilitator lists the zero account as one",
         )),

@@ -26,9 +26,11 @@ use counterfoil_wire::stellar::{Network, decode_xdr};
 use serde::{Deserialize, Serialize};
 
 use crate::evidence::Evidence;
+/// Base units are written alike on every rail.
+pub(crate) use counterfoil_wire::stellar::parse_amount;
 pub use defect::Defect;
-pub(crate) use network::caip2_problem;
 pub use network::no_seal;
+pub(crate) use network::{caip2_problem, stands_for_the_sponsor};
 use search::Effect;
 pub use search::{Paid, Search};
 pub(crate) use settled::Settled;

@@ -194,6 +194,11 @@ impl Rail {
     }
 }
 
+/// Whether a payment names this address in place of whoever will submit it.
+pub(crate) fn stands_for_the_sponsor(address: &str) -> bool {
+    address == stellar::ZERO_ACCOUNT
+}
+
 /// What keeps a network's name from being a valid CAIP-2 identifier.
 pub(crate) fn caip2_problem(network: &str) -> Option<&'static str> {
     let (namespace, reference) = network.split_once(':').unwrap_or_default();

@@ -1,7 +1,7 @@
 //! Reading what a seller offers and what it says about a payment.
 
+use crate::rail::parse_amount;
 use counterfoil_record::{ErrorKind, Exchange, Headers, SkipKind};
-use counterfoil_wire::stellar::parse_amount;
 use counterfoil_wire::x402::{
     self, Challenge, InvalidHeader, Object, PAYMENT_REQUIRED, PAYMENT_RESPONSE, Requirements,
     X_PAYMENT,

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use counterfoil_report::{Index, Page, Service, badge, evidence_page, junit, published_page};
-use counterfoil_verify::{Verification, pack};
+use counterfoil_report::{Index, Page, Service, badge, evidence_page, junit};
+use counterfoil_verify::Verification;
 
 use crate::exit::Exit;
 use crate::verifying::{VerifyArgs, records_in};
@@ -151,7 +151,7 @@ async fn folder(args: &Args, format: Format) -> anyhow::Result<Exit> {
     let loose = records.iter().filter(|it| it.is_file());
     let archives = loose.map(|it| out.join(stem(it) + ".zip").canonicalize());
     let ours: Vec<_> = archives.filter_map(Result::ok).collect();
-    records.retain(|record| !ours.iter().any(|archive| lies_in(record, archive)));
+    records.retain(|record| !ours.iter().any(|archive| site::lies_in(record, archive)));
 
     let index_name = format!("index.{}", format.extension());
     let mut taken = HashSet::from([index_name.clone()]);
@@ -170,7 +170,8 @@ async fn folder(args: &Args, format: Format) -> anyhow::Result<Exit> {
         index.add(&verification, &name);
         announce(args, &verification);
         if written.is_ok() {
-            let page = || publish(&args.verify, &verification, out, &stem(verification.path()));
+            let page =
+                || site::publish(&args.verify, &verification, out, &stem(verification.path()));
             let rendering = render(format, &verification, page);
             written = rendering.and_then(|it| files::replace(&out.join(name), it.as_bytes()));
         }
@@ -189,40 +190,6 @@ async fn folder(args: &Args, format: Format) -> anyhow::Result<Exit> {
     }
     terminal::note(format!("Wrote {}", terminal::quoted_path(&start)));
     Ok(exit)
-}
-
-/// Writes a record's files to `STEM.zip` in a site, and returns the page that offers them.
-pub(crate) fn publish(
-    verify: &VerifyArgs,
-    verification: &Verification,
-    site: &Path,
-    stem: &str,
-) -> anyhow::Result<Page> {
-    let record = verification.path();
-    // A file that is no record could be anything, and is not ours to publish.
-    if verification.record().is_none() {
-        return Ok(evidence_page(
-            verification,
-            &verify.command_for(verification),
-        ));
-    }
-    let name = format!("{stem}.zip");
-    let archive = site.join(&name);
-    if !archive.canonicalize().is_ok_and(|it| lies_in(record, &it)) {
-        let packed = pack(record).with_context(|| format!("cannot pack {}", record.display()))?;
-        files::replace(&archive, &packed)?;
-    }
-    Ok(published_page(
-        verification,
-        &verify.command_for_download(verification, &name),
-        &name,
-    ))
-}
-
-fn lies_in(record: &Path, archive: &Path) -> bool {
-    record
-        .ancestors()
-        .any(|it| it.canonicalize().is_ok_and(|it| it == archive))
 }
 
 /// `may-a` for `may/a.json`, and for the same record packed as `may/a.zip` or `may-a.zip`.

@@ -21,7 +21,7 @@ fn the_list_has_wasits_fields() {
         }
     }
     let x402 = checks(&["--protocol", "x402"]);
-    assert_eq!(x402.len(), 24);
+    assert_eq!(x402.len(), 30);
     assert_eq!(x402[5]["id"], "X402-06");
     assert_eq!(x402[5]["costsFunds"], true);
     assert_eq!(x402[6]["negative"], true);

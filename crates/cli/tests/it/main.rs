@@ -14,6 +14,7 @@ mod generated;
 mod mcp;
 mod official_x402;
 mod publishing;
+mod rails;
 mod reading;
 mod real_services;
 mod releases;

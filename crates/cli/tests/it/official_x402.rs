@@ -36,7 +36,7 @@ fn node(world: &World, script: &str) -> Command {
     let mut command = world.program("node");
     command
         .arg(repository().join("tests/interop/x402").join(script))
-        .env("STELLAR_RPC_URL", world.sandbox.rpc_url());
+        .env("STELLAR_RPC_URL", world.sandbox.steady_rpc_url());
     command
 }
 
@@ -62,7 +62,7 @@ pub(crate) fn recipient(world: &World) -> counterfoil_wire::stellar::Keypair {
 }
 
 /// Every check whose verdict is not a plain PASS, with its status.
-fn exceptions(run: &Output) -> Vec<String> {
+pub(crate) fn exceptions(run: &Output) -> Vec<String> {
     let json = run.json();
     let rows = json["results"].as_array().unwrap().iter();
     rows.filter(|row| row["status"] != "PASS" || row.get("warning").is_some())

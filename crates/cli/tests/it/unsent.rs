@@ -42,7 +42,7 @@ fn a_price_in_xlm_leaves_out_what_xlm_cannot_show() {
     let world = World::new();
     let run = world.test("test", "x402-priced-in-xlm", &[]).exits(0);
     left_out(
-        &run.judges("X402-32", "SKIP", "the price is in XLM"),
+        &run.judges("X402-32", "SKIP", "the chain's own coin"),
         &["X402-32"],
     );
 

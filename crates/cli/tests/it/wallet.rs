@@ -232,7 +232,7 @@ fn without_a_source_of_usdc_it_points_to_the_faucet() {
 fn nothing_is_done_on_another_network() {
     let world = World::new();
     let desk = newcomer(&world);
-    for network in ["stellar:pubnet", "eip155:84532"] {
+    for network in ["stellar:pubnet", "eip155:8453"] {
         wallet(&desk, &format!("create --role x402 --network {network}"))
             .exits(2)
             .says("only on stellar:testnet");

@@ -151,9 +151,11 @@ fn write_safety(page: &mut Document, heading: &'static str, rows: &str, retry: &
     } = retry.clients;
     page.paragraph(
         text(format!("{} of 100.", retry.index)).strong()
+            + " "
             + text(format!(
-                " The share of judged {rows} that a client came through safely. "
+                "The share of judged {rows} that a client came through safely."
             ))
+            + " "
             + text(format!(
                 "{} tested: {conformant} safe, {failing} failing, {partly_tested} partly tested.",
                 count(tested, "client"),

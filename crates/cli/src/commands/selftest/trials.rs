@@ -30,8 +30,12 @@ const CORRECT: [(Suite, &str); 13] = [
     (Suite::Retry, "retry"),
 ];
 
-/// Faults in what only the other of EVM's methods has.
-const NOT_ON: [(LocalRail, &str); 1] = [(LocalRail::Evm, "evm-facilitator-any-spender")];
+/// An EIP-3009 payment names no token and no spender, so these are no faults there.
+const ONLY_BY_PERMIT2: [&str; 3] = [
+    "evm-x402-any-asset",
+    "evm-facilitator-any-asset",
+    "evm-facilitator-any-spender",
+];
 
 /// One run against one fixture.
 pub(super) struct Trial {
@@ -62,10 +66,15 @@ pub(super) fn of(checks: &[&'static Check], rail: LocalRail) -> Vec<Trial> {
         };
         let fixture = match LocalRail::of_fixture(name) {
             (LocalRail::Stellar, _) => format!("{}{name}", own.prefix()),
-            (named, _) if named == own && !NOT_ON.contains(&(rail, name)) => name.to_owned(),
+            (named, _) if named == own => name.to_owned(),
             _ => return,
         };
-        if !checks.is_empty() && (rail == LocalRail::Stellar || known.contains(&fixture)) {
+        let exists = match rail {
+            LocalRail::Stellar => true,
+            LocalRail::Evm if ONLY_BY_PERMIT2.contains(&&*fixture) => false,
+            _ => known.contains(&fixture),
+        };
+        if exists && !checks.is_empty() {
             trials.push(Trial {
                 fixture,
                 rail,

@@ -10,7 +10,7 @@ fn a_default_run_passes_costs_eight_prices_and_verifies() {
     let world = World::new();
     let run = test(&world, "mpp-channel", "--strict").exits(0);
     let json = run.json();
-    assert_eq!((&json["passed"], &json["skipped"]), (&14.into(), &5.into()));
+    assert_eq!((&json["passed"], &json["skipped"]), (&18.into(), &5.into()));
     assert_eq!(json["outcome"], "conformant");
     assert_eq!(vouchers(&world, &run).last(), Some(&(8 * PRICE)));
     assert_eq!(on_chain(&world, "mpp-channel").storage.close_ledger, None);

@@ -92,6 +92,6 @@ fn without_a_key_the_free_checks_still_run() {
     let run = charge(&world, "mpp-charge", &[]).judges("MPP-01", "SKIP", KEY);
     assert_eq!(
         (&run.json()["passed"], signed(&world, &run)),
-        (&json!(6), 0)
+        (&json!(8), 0)
     );
 }

@@ -67,7 +67,7 @@ fn a_request_that_the_handler_rejects_after_payment_is_the_testers_mistake() {
         StatusCode::UNPROCESSABLE_ENTITY.into_response()
     });
     let run = charge(&world, &target.url, &ONLY_PURCHASE);
-    let run = undecided(run, "MPP-01", "configuration", "--method and --body");
+    let run = undecided(run, "MPP-01", "configuration", "check your request");
     assert_eq!(signed(&world, &run), 1);
 }
 

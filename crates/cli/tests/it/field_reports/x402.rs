@@ -151,7 +151,7 @@ fn concurrent_settlements_that_all_succeed_fail_though_each_hash_is_true() {
     facilitator("duplicate-success", &["--only", "FAC-03,FAC-12"])
         .exits(1)
         .judges("FAC-03", "PASS", "")
-        .judges("FAC-12", "FAIL", "success on 5 of 5 connections");
+        .judges("FAC-12", "FAIL", "success 6 times in 6 requests");
     seller("duplicate-success", &["--only", "X402-06,X402-29"])
         .exits(1)
         .judges("X402-06", "PASS", "")

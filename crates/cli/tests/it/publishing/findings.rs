@@ -110,6 +110,7 @@ fn a_service_counts_once_and_what_is_left_out_has_its_reason() {
     world.write("runs/copy.json", world.read("runs/1.json"));
     world.attest("runs/copy.json");
     world.write("runs/package.json", "{}");
+    world.write("runs/cut.json", &world.read("runs/1.json")[..100]);
 
     let findings = publish(&world, &FINDINGS).exits(0).json();
     assert_eq!(findings, world.read_json("out/findings.json"));

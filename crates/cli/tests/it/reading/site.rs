@@ -58,6 +58,7 @@ fn a_file_that_is_no_record_is_not_published() {
     reader.write("runs/settings.json", r#"{"password": "private"}"#);
     reader
         .trusting(&["report", "runs", "--out", "site"])
-        .exits(2);
+        .exits(0)
+        .says("passed over 1");
     assert!(reader.path("site/x402.zip").exists() && !reader.path("site/settings.zip").exists());
 }

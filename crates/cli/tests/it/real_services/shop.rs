@@ -113,6 +113,8 @@ fn run(seed: u64, rate: &str) {
     let (path, flags) = ROUTES[(seed / 2 % 10) as usize];
     let world = World::new();
     let shop = Shop::start(&world, &[framework]);
+    // The shop's own RPC is steady, and the tester's is not.
+    world.sandbox.roughen(seed);
     let nginx = Nginx::start(
         &world,
         &shop.app.url,
@@ -151,11 +153,10 @@ fn the_faults_of_an_official_app_get_their_verdicts() {
     test("/items/7", &variants)
         .exits(0)
         .judges("X402-24", "WARN", "head: got 200");
-    test("/faulty/download", &variants).exits(1).judges(
-        "X402-24",
-        "FAIL",
-        "head: got the paid Location",
-    );
+    test("/faulty/download", &variants)
+        .exits(1)
+        .judges("X402-06", "PASS", "reached")
+        .judges("X402-24", "FAIL", "head: got the paid Location");
     test("/faulty/stream", &["--only", "X402-34"])
         .exits(0)
         .judges("X402-34", "WARN", "has no body");

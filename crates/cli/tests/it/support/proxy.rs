@@ -49,7 +49,7 @@ impl Proxy {
         let closing = Arc::new(AtomicBool::new(false));
         let open = closing.clone();
         let converse = move |client: TcpStream| {
-            let request = Message::read(&client)?;
+            let request = Message::read(&client, true)?;
             let mut call = Call {
                 request,
                 client,
@@ -95,7 +95,8 @@ impl Call {
     pub(crate) fn forward_as(&self, request: &Message) -> Message {
         let mut server = TcpStream::connect(self.upstream).unwrap();
         server.write_all(&request.to_bytes()).unwrap();
-        Message::read(&server).expect("the server answers")
+        Message::read(&server, !request.first_line.starts_with("HEAD "))
+            .expect("the server answers")
     }
 
     /// Says nothing until the client hangs up, or for `limit`.
@@ -139,7 +140,7 @@ impl Message {
     }
 
     /// `None` if the peer left before the message was whole.
-    fn read(stream: &TcpStream) -> Option<Self> {
+    fn read(stream: &TcpStream, has_body: bool) -> Option<Self> {
         let mut reader = BufReader::new(stream);
         let mut lines = reader.by_ref().lines();
         let first_line = lines.next()?.ok()?;
@@ -152,7 +153,7 @@ impl Message {
                 (name, value) => headers.push((name.to_owned(), value.to_owned())),
             }
         }
-        let mut body = vec![0; length];
+        let mut body = vec![0; if has_body { length } else { 0 }];
         reader.read_exact(&mut body).ok()?;
         Some(Self {
             first_line,

@@ -2,7 +2,8 @@
 
 use std::ops::{Deref, DerefMut};
 
-use counterfoil_fixtures::Fixtures;
+use counterfoil_fixtures::{Chains, Fixtures};
+use counterfoil_localnet::{Evm, Solana};
 use counterfoil_sandbox::{Config, Sandbox};
 use tokio::runtime::Runtime;
 
@@ -23,11 +24,27 @@ impl World {
     }
 
     pub(crate) fn with(config: Config) -> Self {
+        Self::start(Runtime::new().unwrap(), config, Chains::default())
+    }
+
+    /// With a local EVM chain and a local Solana chain, their fixtures and their keys.
+    pub(crate) fn on_every_rail() -> Self {
         let runtime = Runtime::new().unwrap();
+        let chains = Chains {
+            evm: Some(runtime.block_on(Evm::start(0)).unwrap()),
+            solana: Some(runtime.block_on(Solana::start(0)).unwrap()),
+        };
+        Self::start(runtime, Config::default(), chains)
+    }
+
+    fn start(runtime: Runtime, config: Config, chains: Chains) -> Self {
         let sandbox = runtime.block_on(Sandbox::start(config)).unwrap();
-        let fixtures = runtime.block_on(Fixtures::start(&sandbox)).unwrap();
+        let fixtures = runtime
+            .block_on(Fixtures::start_with(&sandbox, chains))
+            .unwrap();
         let mut desk = Desk::new();
-        for (name, value) in fixtures.env() {
+        let variables = [fixtures.env(), fixtures.evm_env(), fixtures.solana_env()];
+        for (name, value) in variables.into_iter().flatten() {
             desk.set(&name, value);
         }
         Self {

@@ -155,7 +155,9 @@ fn a_folder_gives_a_line_for_each_record_and_the_worst_exit_code() {
         .exits(0)
         .says("2 verified (1 conformant)");
     verify_command(&desk, &[".", "--require-pass"]).exits(1);
-    desk.write("c.json", "{}");
+    desk.write("package.json", "{}");
+    verify_command(&desk, &["."]).exits(0).says("passed over 1");
+    desk.write("c.json", r#"{"checks":["#);
     verify_command(&desk, &["."]).exits(2);
     X402.any_amount.whitewashed().publish(&desk, "d");
     let output = verify_command(&desk, &[".", "--json"]).exits(1);

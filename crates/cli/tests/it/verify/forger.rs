@@ -227,7 +227,9 @@ pub(super) fn reauthorize(
 pub(super) fn rebind(record: &mut Record) -> Vec<(i64, i64)> {
     let mut changes = Vec::new();
     for it in record.payments.clone() {
-        let new = nonce(record, &it.check, &it.probe, it.attempt, &it.challenge).unwrap();
+        let Some(new) = nonce(record, &it.check, &it.probe, it.attempt, &it.challenge) else {
+            continue;
+        };
         if let Some(old) = first_nonce(&it).filter(|old| *old != new) {
             reauthorize(record, &it.id, |entry, n| entry.nonce = new.wrapping_add(n));
             changes.push((old, new));
@@ -311,6 +313,7 @@ pub(super) fn embarrassing(record: &Record) -> Vec<Payment> {
 pub(super) fn answer_like(record: &mut Record, correct: &Record) {
     let failed = record.checks.iter().filter(|it| it.status == Status::Fail);
     let failed: Vec<_> = failed.map(|it| it.id.clone()).collect();
+    let own = record.clone();
     for exchange in &mut record.exchanges {
         if exchange.payment.is_some() && failed.contains(&exchange.check) {
             let label = |it: &Exchange| {
@@ -322,6 +325,13 @@ pub(super) fn answer_like(record: &mut Record, correct: &Record) {
             let mut payments = record.payments.iter();
             let paid = payments.find(|it| Some(&it.id) == exchange.payment.as_ref());
             exchange.answered_ledger = paid.map(|it| it.signed_ledger);
+            // A refusal repeats the terms, which must be this seller's.
+            let asked = paid.and_then(|it| own.exchange(&it.challenge)?.response.as_ref());
+            if let (Some(refusal), Some(asked)) = (&mut exchange.response, asked)
+                && refusal.status == 402
+            {
+                refusal.headers = asked.headers.clone();
+            }
         }
     }
 }

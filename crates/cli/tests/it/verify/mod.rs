@@ -12,6 +12,7 @@ mod laundering;
 mod limits;
 mod memory;
 mod outages;
+mod rails;
 mod sealing;
 mod unbound;
 

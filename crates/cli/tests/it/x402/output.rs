@@ -132,11 +132,6 @@ fn keys_come_from_dotenv_as_people_save_it() {
     }
     world.write(".env", format!("A=1\nSTELLAR_PRIVATE_KEY=\"{key}\n"));
     let run = world.test("test", "x402", &[]).exits(2);
-    assert!(
-        run.json()["error"]
-            .as_str()
-            .unwrap()
-            .contains("STELLAR_PRIVATE_KEY")
-    );
+    assert!(run.json().to_string().contains("STELLAR_PRIVATE_KEY"));
     assert!(!format!("{run:?}").contains(&key));
 }

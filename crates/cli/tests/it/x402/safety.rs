@@ -134,6 +134,6 @@ fn a_signed_link_in_a_redirect_stays_out_of_the_record() {
     });
     let run = world.test("test", &seller.url, &["--only", "X402-06"]);
     let record = record(&world, &run).to_string();
-    assert!(record.contains("/report.pdf?[redacted]"), "{record}");
+    assert!(record.contains(r#"["location","[redacted "#), "{record}");
     assert!(!record.contains("grants-access"), "{record}");
 }
