@@ -240,10 +240,11 @@ fn ledger_range_cut_short() {
         });
     let expire_early = |record: &mut Record, from: usize| {
         let last = record.run.ledgers.as_ref().unwrap().last;
-        for payment in record.payments.iter_mut().skip(from) {
+        let is_live = |it: &counterfoil_record::Payment| it.probe != "expired";
+for payment in record.payments.iter_mut().skip(from).filter(|it| is_live(it)) {
             payment.signed_ledger = last - 1;
         }
-        for payment in record.payments.clone().iter().skip(from) {
+        for payment in record.payments.clone().iter().skip(from).filter(|it| is_live(it)) {
             reauthorize(record, &payment.id, |it, _| {
                 it.signature_expiration_ledger = last
             });
@@ -253,7 +254,7 @@ fn ledger_range_cut_short() {
     let expired = cut.edited(|record| expire_early(record, 1));
     for (forged, why) in [(&cut, "could still settle"), (&expired, "expired sooner")] {
         for it in forged.rejudged().read(&X402.world) {
-            assert_eq!((it.result(), it.conformant()), (Verified, false));
+            assert_eq!((it.problems(), it.conformant()), (&[][..], false));
             let check = it.record().unwrap().check("X402-09").unwrap();
             assert!(
                 check.status == Status::Error && check.detail.contains(why),

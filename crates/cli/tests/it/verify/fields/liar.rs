@@ -120,11 +120,16 @@ impl<'a> Liar<'a> {
                 change: Change::Set(envelope),
             })
         };
-        let ids = self.truth.record.payments.iter().map(|it| &it.id);
+        // A client's key is gone with its run.
+        let record = &self.truth.record;
+        let ids = record.payments.iter().filter(|_| record.retry.is_none()).map(|it| &it.id);
         ids.enumerate().filter_map(edit).collect()
     }
 
     fn is_verified(&self, evidence: &Evidence) -> bool {
+        if counterfoil_record::Document::parse(&evidence.record.to_bytes()).is_err() {
+            return false;
+        }
         let path = evidence.publish(&self.desk, "run");
         verify(self.world, offline(self.world), &path).result() == Conclusion::Verified
     }
