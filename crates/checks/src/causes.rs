@@ -1,5 +1,5 @@
 //! Causes on the tester's side, which must be ruled out before an answer is held against a seller
-//! or counted in its favour: the request, terms that changed, and a rate limit.
+//! or counted in its favour: the request, terms that changed, a rate limit, and the seller's own RPC.
 
 use std::collections::HashSet;
 
@@ -17,6 +17,29 @@ use crate::{CHALLENGE, charge, x402};
 /// The label of a request that met a rate limit, and was sent again.
 pub const HELD_BACK: &str = "rate-limited";
 const VARY: &str = "put {{unique}} in the URL, a header or the body to vary it";
+
+/// What HTTP clients say of a server that is down, in lower case. An MPP seller passes it on as its reason.
+const OUTAGE_WORDS: [&str; 12] = [
+    "econnrefused",
+    "econnreset",
+    "etimedout",
+    "enotfound",
+    "eai_again",
+    "fetch failed",
+    "socket hang up",
+    "network error",
+    "status code 5",
+    "status code 429",
+    "timeout of ",
+    "no rpc",
+];
+
+/// Whether an MPP refusal gives as its reason that a server behind the seller did not answer.
+pub fn blames_its_rpc(response: &Response) -> bool {
+    let detail = crate::mpp::problem_of(response).map(|it| it.detail.to_lowercase());
+    matches!(response.status, 402 | 500)
+        && detail.is_some_and(|it| OUTAGE_WORDS.iter().any(|word| it.contains(word)))
+}
 
 pub(crate) fn was_held_back(exchange: &Exchange) -> bool {
     exchange.probe == HELD_BACK && matches!(exchange.status(), Some(429 | 503))
@@ -86,6 +109,27 @@ impl Case<'_> {
         self.new_in(2);
         let detail = "the terms changed between the quote and the payment, so its refusal proves nothing; run again when the price holds still";
         Err(Verdict::error(ErrorKind::Configuration, detail))
+    }
+
+    /// Requires that a seller does not put its answer down to an outage, in which any payment gets it.
+    pub(crate) fn rpc_was_up(&self, exchange: &Exchange) -> Result<(), Verdict> {
+        let speaks_mpp = matches!(
+            self.record().run.suite,
+            Suite::MppCharge | Suite::MppChannel
+        );
+        let Some(response) = exchange
+            .response
+            .as_ref()
+            .filter(|it| speaks_mpp && blames_its_rpc(it))
+        else {
+            return Ok(());
+        };
+        self.new_in(2);
+        let detail = format!(
+            "the seller's own RPC seems to have been down ({}), so its answer proves nothing; run again",
+            explanation(response)
+        );
+        Err(Verdict::error(ErrorKind::Unreachable, detail))
     }
 
     /// Requires that a valid payment was not turned down for the request around it. A 400 can mean

@@ -43,7 +43,7 @@ pub use catalogue::{
     CATALOGUE_REVISION, Check, Cost, Level, Need, catalogue, find, not_covered, plan,
     plan_with_needs, tool, unknown_to_this_build,
 };
-pub use causes::{HELD_BACK, honours_old_quotes};
+pub use causes::{HELD_BACK, blames_its_rpc, honours_old_quotes};
 pub use evidence::Evidence;
 pub use goods::{EXPECTED_BODY, Sought, WITHHELD, delivers};
 pub use id::{CheckId, WHOLE_RUN};

@@ -86,7 +86,7 @@ impl<'r> Race<'r> {
         // A request that was lost may have won, and one turned away at the door took no part.
         let last_word = self.afterwards.as_ref().map(|it| it.last());
         let mut counted = self.racers.iter().chain(last_word.flatten());
-        counted.try_for_each(|it| answered(it))?;
+        counted.try_for_each(|it| answered(it).and_then(|()| self.case.rpc_was_up(it)))?;
         if self.racers.len() < 2 || matches!(last_word, Some(None)) {
             return Err(self.case.unprobed());
         }

@@ -196,6 +196,7 @@ impl<'r> Case<'r> {
         let exchange = self.sendings(payment).pop().ok_or_else(Verdict::unprobed)?;
         answer(exchange)?;
         self.for_its_payment(exchange)?;
+        self.rpc_was_up(exchange)?;
         Ok((payment, exchange))
     }
 

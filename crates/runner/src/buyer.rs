@@ -12,6 +12,8 @@ use crate::halt::{Halt, Step};
 use crate::payer::{Order, Payer, Prepared};
 use crate::session::{Answer, Outgoing, Probe, Session};
 
+/// The role of [`Helpers::bystander`].
+pub(crate) const BYSTANDER: &str = "bystander";
 const VALID: &str = counterfoil_checks::x402::probe::VALID;
 /// How many payments one probe signs while the terms keep changing under it.
 const QUOTES: usize = 3;
@@ -96,6 +98,15 @@ pub(crate) struct Buyer<'a, P> {
     /// How many ledgers the terms let a payment live, and how many it does.
     window: u32,
     lifetime: u32,
+}
+
+impl Helpers {
+    pub(crate) fn set(&mut self, role: &str, address: Step<String>) {
+        match role {
+            BYSTANDER => self.bystander = address,
+            _ => self.poor = address,
+        }
+    }
 }
 
 impl Default for Helpers {

@@ -37,8 +37,13 @@ fn of(check: &Check, suite: Suite) -> u32 {
         id::MPP_31 | id::MPP_14 => 3,
         id::X402_23 | id::X402_29 => 4,
         id::FAC_12 => 5,
-        id::MPP_25 | id::MPP_34 | id::MPP_38 => 6,
-        id::X402_24 | id::MPP_36 | id::MPP_39 | id::MPP_54 => 8,
+        id::MPP_25 | id::MPP_38 => 6,
+        id::X402_24 | id::MPP_39 | id::MPP_54 => 8,
+        // Each of their payments goes twice.
+        id::MPP_35 => 4,
+        id::MPP_33 => 10,
+        id::MPP_34 => 14,
+        id::MPP_36 => 20,
         id::MPP_24 | id::MPP_32 => 12,
         _ => 0,
     };

@@ -45,9 +45,10 @@ async function fitsThePhone() {
 }
 
 // The bundle comes first, and the page asks for the rest.
+const chooser = page.waitForEvent("filechooser");
 await tabTo("#choose");
-const [chooser] = await Promise.all([page.waitForEvent("filechooser"), page.keyboard.press("Enter")]);
-await chooser.setFiles("runs/x402.sigstore.json");
+await page.keyboard.press("Enter");
+await (await chooser).setFiles("runs/x402.sigstore.json");
 await shows("#status", /Add the record/);
 await drop("x402.json", readFileSync("runs/x402.json"));
 await shows("article", /Not verified[^]*Add the seal, x402\.seal[^]*unconfirmed PASS/);

@@ -170,6 +170,7 @@ fn stale_close_refused(case: &Case<'_>) -> Ruling {
     let response = answer(next.exchange)?;
     if !next.exchange.delivered() {
         next.undisturbed()?;
+        case.rpc_was_up(next.exchange)?;
         let detail = format!(
             "{what} was refused, but so was the next valid voucher: {}",
             describe(response)

@@ -109,6 +109,7 @@ fn not_served(case: &Case<'_>, payment: &Payment) -> Ruling {
     }
     let response = answer(exchange)?;
     case.for_a_sound_request(exchange)?;
+    case.rpc_was_up(exchange)?;
     case.on_the_same_terms(payment, exchange)?;
     case.answered_before_expiry(payment, exchange)?;
     otherwise_sound(case, payment, exchange)?;

@@ -66,6 +66,7 @@ pub(crate) fn refusal_form(
             .seen_in(exchange));
     }
     case.for_its_payment(exchange)?;
+    case.rpc_was_up(exchange)?;
     let verdict = in_form(what, exchange, fault)?.seen_in(exchange);
     Ok(verdict.fixed_by("Answer every credential that you refuse with 402, a new challenge, the fitting problem type and no receipt."))
 }

@@ -1,6 +1,7 @@
 //! Tests that run the `counterfoil` binary as a user would.
 
 mod action;
+mod buyer;
 mod catalogue;
 mod channel;
 mod charge;

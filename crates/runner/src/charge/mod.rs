@@ -4,7 +4,7 @@
 //! sponsor or the tester's payer, so checks take turns:
 //! 1. The free probes, while the helper accounts are prepared.
 //! 2. One valid payment, and its replays while it would still be valid.
-//! 3. The bad payments. A correct seller submits none of them.
+//! 3. The bad payments. A correct seller submits none of them. Those that it refuses go again.
 //! 4. The other valid payments, while the bad ones expire.
 //! 5. A payment under the first challenge, once that has expired.
 
@@ -21,7 +21,7 @@ use counterfoil_checks::{WHOLE_RUN, id};
 use counterfoil_wire::mpp::{ChargeTerms, last_ledger};
 
 use self::protocol::{Charge, DEFAULT_EXPIRY};
-use crate::buyer::{Buyer, Helpers, Quote};
+use crate::buyer::{BYSTANDER, Buyer, Helpers, Quote};
 use crate::gate;
 use crate::halt::{Halt, Step};
 use crate::mpp::{self, Challenges, presenting};
@@ -50,6 +50,7 @@ pub(crate) async fn probe(session: &Session<'_>) {
     let (protocol, offer) = (
         Charge {
             challenges: &challenges,
+            refused: Default::default(),
         },
         &quote.offer,
     );
@@ -81,6 +82,7 @@ pub(crate) async fn probe(session: &Session<'_>) {
         .probe(id::MPP_36, sponsor::probe(&mut buyer, &first))
         .await;
 
+    refusals::insist(&buyer).await;
     session.stage("repeating and racing payments");
     push::probe(&buyer, &first).await;
     session.probe(id::MPP_29, buyer.buy(id::MPP_29)).await;
@@ -126,14 +128,18 @@ async fn prepare(session: &Session<'_>, quote: &Quote<Offer>) -> Step<Helpers> {
     session.require_funds(token, terms.amount).await?;
     require_payable(session, terms).await?;
 
-    let helper = async |role| Step::Ok(session.prepare_helper(role, token, 0).await?.address());
-    let mut helpers = Helpers::default();
+    let (mut helpers, mut wanted) = (Helpers::default(), Vec::new());
     let (pulls, pushes) = (*flow != Flow::Push, terms.details.push_type().is_some());
     if (pulls && session.plans(id::MPP_33)) || (pushes && session.plans(id::MPP_37)) {
-        helpers.bystander = helper("bystander").await;
+        wanted.push((BYSTANDER, 0));
     }
     if pulls && session.plans(id::MPP_34) && token.to_string() != session.network().xlm() {
-        helpers.poor = helper("penniless").await;
+        wanted.push(("penniless", 0));
+    }
+    session.prepare_together(&token.to_string(), &wanted).await;
+    for (role, balance) in wanted {
+        let key = session.prepare_helper(role, token, balance).await;
+        helpers.set(role, key.map(|it| it.address()));
     }
     Ok(helpers)
 }

@@ -1,5 +1,7 @@
 //! How an MPP charge carries terms and payments: pulled or pushed, valid or bad.
 
+use std::sync::Mutex;
+
 use chrono::{TimeDelta, Utc};
 use counterfoil_checks::CheckId;
 use counterfoil_checks::charge::{Flow, Offer, Overtaken};
@@ -21,6 +23,8 @@ pub(super) const DEFAULT_EXPIRY: TimeDelta = TimeDelta::minutes(5);
 
 pub(super) struct Charge<'a> {
     pub(super) challenges: &'a Challenges<'a>,
+    /// Bad payments that were refused under a true challenge, and the answer to each.
+    pub(super) refused: Mutex<Vec<(Paying<Offer>, Answer)>>,
 }
 
 impl Protocol for Charge<'_> {

@@ -7,6 +7,7 @@ use counterfoil_record::Exchange;
 use counterfoil_wire::x402::{FacilitatorRequest, Requirements};
 
 use super::{message, own_price, post, terms};
+use crate::buyer::BYSTANDER;
 use crate::halt::{Halt, Step};
 use crate::payer::{self, Order, Payer};
 use crate::session::{Answer, Draft, Probe, Session, Signed};
@@ -67,14 +68,18 @@ impl<'a> Parties<'a> {
                 (name.into(), version.into());
         }
         let is_new = payer.lacks_helper(session, PAYEE, &asset).await?;
+        let needs_bystander = [id::FAC_06, id::FAC_10, id::FAC_11]
+            .iter()
+            .any(|it| session.plans(*it));
+        let helpers = [(PAYEE, 0), (BYSTANDER, 0)];
         // Preparing a helper takes back what earlier runs paid it, so funds are counted after.
+        session
+            .prepare_together(&asset, &helpers[..1 + usize::from(needs_bystander)])
+            .await;
         terms.pay_to = payer.helper(session, PAYEE, &terms, 0).await?;
         let mut bystander = Err(Halt::Answered);
-        if [id::FAC_06, id::FAC_10, id::FAC_11]
-            .iter()
-            .any(|it| session.plans(*it))
-        {
-            bystander = payer.helper(session, "bystander", &terms, 0).await;
+        if needs_bystander {
+            bystander = payer.helper(session, BYSTANDER, &terms, 0).await;
         }
         payer
             .require_funds(session, &asset, price.saturating_mul(PRICES_HELD))

@@ -3,6 +3,7 @@
 //! A helper's key is derived from the payer's and its role, so a later run
 //! finds the same account and takes back whatever a crash left in it.
 
+use counterfoil_checks::rail::Rail;
 use counterfoil_network::{Included, SimulationFailure};
 use counterfoil_wire::authorization::{
     Transfer, contract_call, envelope, invoke_transaction, sponsored_transaction, with_resources,
@@ -16,6 +17,7 @@ use stellar_xdr::{
 
 use super::Session;
 use crate::halt::{Halt, Step};
+use crate::wallet::classic;
 
 /// Stroops for a helper: its own reserve, two trustlines' and some fees.
 const HELPER_XLM: i64 = 30_000_000;
@@ -24,6 +26,21 @@ const HELPER_XLM: i64 = 30_000_000;
 pub(crate) const INCLUSION_FEE: u32 = 10_000;
 
 impl Session<'_> {
+    /// Readies several helpers in one transaction, and so in one ledger, where the token is USDC or
+    /// XLM. It only saves time: [`Self::prepare_helper`] does what is left, and says what went wrong.
+    pub(crate) async fn prepare_together(&self, asset: &str, balances: &[(&'static str, i128)]) {
+        let is_usdc = asset == self.network().usdc();
+        if self.config.rail().is_some_and(Rail::has_seals)
+            && (is_usdc || asset == self.network().xlm())
+        {
+            self.stage("preparing helper accounts");
+            if let Ok(setup) = self.provision_together(is_usdc, balances).await {
+                let ready = balances.iter().map(|(role, _)| (*role, setup.clone()));
+                self.state().ready_helpers.extend(ready);
+            }
+        }
+    }
+
     /// An account that can hold `token` and holds exactly `balance` of it (any
     /// amount, for XLM). Call this before [`Self::open_range`].
     pub(crate) async fn prepare_helper(
@@ -39,16 +56,23 @@ impl Session<'_> {
         );
         self.stage("preparing helper accounts");
         let key = self.payer()?.derive(role);
-        let setup = self.provision(&key, token, balance).await.map_err(|halt| match halt {
-            Halt::Obstacle(kind, cause) => {
-                Halt::Obstacle(kind, format!("the helper account {role}, which takes 3 of the payer's XLM, is not ready: {cause}"))
+        let ready = self.state().ready_helpers.remove(role);
+        let hashes = match ready {
+            Some(hashes) => hashes,
+            None => {
+                let setup = self.provision(&key, token, balance).await.map_err(|halt| match halt {
+                    Halt::Obstacle(kind, cause) => Halt::Obstacle(
+                        kind,
+                        format!("the helper account {role}, which takes 3 of the payer's XLM, is not ready: {cause}"),
+                    ),
+                    other => other,
+                })?;
+                setup
+                    .iter()
+                    .map(|it| hex::encode(it.applied.hash))
+                    .collect()
             }
-            other => other,
-        })?;
-        let hashes: Vec<_> = setup
-            .iter()
-            .map(|it| hex::encode(it.applied.hash))
-            .collect();
+        };
         let mut state = self.state();
         state.recorder.account(key.address(), role, hashes);
         state.helpers.push(key.clone());
@@ -128,6 +152,59 @@ impl Session<'_> {
             .rpc()?
             .submit_from(source, priced, self.network())
             .await?)
+    }
+
+    /// The hash of the transaction, if one was needed.
+    async fn provision_together(
+        &self,
+        in_usdc: bool,
+        balances: &[(&str, i128)],
+    ) -> Step<Vec<String>> {
+        self.refuse_real_money()?;
+        let (rpc, payer) = (self.rpc()?, self.payer()?);
+        let keys: Vec<_> = balances
+            .iter()
+            .map(|(role, _)| payer.derive(role))
+            .collect();
+        let found = classic::existing(rpc, &keys).await?;
+        let (mut operations, mut signers) = (Vec::new(), Vec::new());
+        for (key, (_, wanted)) in keys.iter().zip(balances) {
+            let held = found
+                .iter()
+                .find(|it| it.key.public_key() == key.public_key());
+            if held.is_none() {
+                let create = CreateAccountOp {
+                    destination: key.account_id(),
+                    starting_balance: HELPER_XLM,
+                };
+                operations.push(classic::operation(
+                    None,
+                    OperationBody::CreateAccount(create),
+                ));
+            }
+            if !in_usdc {
+                continue;
+            }
+            let held = held.and_then(|it| it.usdc);
+            let lacking = i64::try_from(*wanted).map_err(Halt::setup)? - held.unwrap_or(0);
+            if held.is_none() {
+                operations.push(classic::operation(Some(key), classic::trust(i64::MAX)));
+            }
+            match lacking {
+                0 => {}
+                1.. => operations.push(classic::operation(None, classic::pay(key, lacking))),
+                _ => operations.push(classic::operation(Some(key), classic::pay(payer, -lacking))),
+            }
+            // A signature that no operation needs fails the transaction.
+            signers.extend((held.is_none() || lacking < 0).then(|| key.clone()));
+        }
+        if operations.is_empty() {
+            return Ok(Vec::new());
+        }
+        let included = rpc
+            .submit_jointly(payer, &signers, operations, self.network())
+            .await?;
+        Ok(vec![hex::encode(included.applied.hash)])
     }
 
     async fn provision(

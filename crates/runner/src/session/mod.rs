@@ -78,6 +78,8 @@ struct State {
     unsaved_payment: bool,
     attempts: BTreeMap<CheckId, u32>,
     helpers: Vec<Keypair>,
+    /// The roles of helpers that are ready and not yet recorded, and the transactions that readied each.
+    ready_helpers: BTreeMap<&'static str, Vec<String>>,
     decimals: u32,
     /// The longest that an ordinary payment of this run lives, in ledgers.
     lifetime: u32,
@@ -109,6 +111,7 @@ impl<'a> Session<'a> {
             unsaved_payment: false,
             attempts: BTreeMap::new(),
             helpers: Vec::new(),
+            ready_helpers: BTreeMap::new(),
             decimals: DECIMALS,
             lifetime: 0,
             resources: None,
@@ -276,7 +279,7 @@ impl<'a> Session<'a> {
             .into_record())
     }
 
-    fn show_verdicts(&self) {
+    pub(crate) fn show_verdicts(&self) {
         let mut state = self.state();
         let mut news = judge(state.recorder.record()).checks;
         // A skip may yet turn into a verdict, once what it waits for has happened.

@@ -17,7 +17,7 @@ use crate::spend::in_cap_units;
 
 /// How long a payment lives if the target's window allows. A refusal is final
 /// only at expiry, so this is most of a run's duration.
-const LIFETIME: Duration = Duration::from_secs(40);
+const LIFETIME: Duration = Duration::from_secs(30);
 
 /// The most ledgers that a payment lives, however fast they close.
 const MAX_LIFETIME: u32 = 30;

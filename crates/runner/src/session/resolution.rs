@@ -91,8 +91,18 @@ impl Session<'_> {
             let Some(deadline) = open.iter().map(|it| it.signed_ledger + lifetime).max() else {
                 return Ok(());
             };
-            if latest >= deadline {
-                let payment = &open[0];
+            // One retirement lands in each ledger, so they begin in time to end with the others.
+            let lasting: Vec<_> = open.iter().filter(|it| outlives(it, deadline)).collect();
+            let early = lasting.first().filter(|it| {
+                let waited = latest.saturating_sub(it.signed_ledger);
+                !self.is_instant()
+                    && latest + lasting.len() as u32 >= deadline
+                    && waited * 2 >= lifetime
+            });
+            if let Some(payment) = early
+                .copied()
+                .or(open.first().filter(|_| latest >= deadline))
+            {
                 if retired.contains(&payment.id) {
                     return Err(Halt::harness(format!(
                         "payment {} could not be retired",
@@ -179,6 +189,18 @@ impl Session<'_> {
         let key = keys.find(|key| key.sc_address() == *address).cloned();
         key.ok_or_else(|| Halt::harness("a payment names an account that is not the tester's"))
     }
+}
+
+/// Whether waiting for a ledger will not end a payment.
+fn outlives(payment: &Payment, ledger: u32) -> bool {
+    let expiry = |envelope| {
+        address_entries(&envelope)
+            .map(|(_, it)| it.signature_expiration_ledger)
+            .min()
+    };
+    envelope_of(payment)
+        .and_then(expiry)
+        .is_none_or(|it| it > ledger)
 }
 
 fn was_refused(record: &Record, payment: &Payment) -> bool {

@@ -160,7 +160,7 @@ impl Wallet {
     }
 
     async fn holdings(&self, account: &AccountId) -> Result<Holdings, RpcError> {
-        let keys = super::throwaway::ledger_keys(account);
+        let keys = super::classic::ledger_keys(account);
         let mut holdings = Holdings::default();
         for entry in self.rpc.ledger_entries(&keys).await?.entries {
             match entry.data {

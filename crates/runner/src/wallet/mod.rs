@@ -3,6 +3,7 @@
 //! Everything goes through RPC alone, so it works the same on the testnet and on a sandbox.
 
 mod channel;
+pub(crate) mod classic;
 mod funding;
 mod throwaway;
 

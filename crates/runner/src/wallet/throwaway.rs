@@ -5,15 +5,12 @@
 //! with nothing but the owner's key. An account exists only while it is lent, and creating it is
 //! what claims its number.
 
-use counterfoil_network::{RpcError, SubmitError};
+use counterfoil_network::SubmitError;
 use counterfoil_wire::stellar::Keypair;
 use futures::StreamExt;
-use stellar_xdr::{
-    AccountId, Asset, ChangeTrustAsset, ChangeTrustOp, CreateAccountOp, LedgerEntryData, LedgerKey,
-    LedgerKeyAccount, LedgerKeyTrustLine, Operation, OperationBody, PaymentOp, TrustLineAsset,
-};
+use stellar_xdr::{CreateAccountOp, Operation, OperationBody};
 
-use super::funding::usdc;
+use super::classic::{Held, existing, operation, pay, trust};
 use super::{NETWORK, Wallet, WalletError};
 
 /// How many throwaway payers one key has.
@@ -25,7 +22,6 @@ pub(crate) const HELPER_ROLES: [&str; 4] = ["bystander", "one-price", "penniless
 const WORKING_XLM: i64 = 150_000_000;
 /// A transaction takes 20 signatures, and one is the owner's.
 const PAYERS_AT_ONCE: usize = 19;
-const KEYS_AT_ONCE: usize = 200;
 const SWEEPS_AT_ONCE: usize = 20;
 const ATTEMPTS: usize = 4;
 
@@ -58,13 +54,6 @@ pub struct Swept {
     pub xlm: i128,
 }
 
-/// An account that exists.
-struct Held {
-    key: Keypair,
-    xlm: i64,
-    usdc: Option<i64>,
-}
-
 impl Wallet {
     /// Creates and funds a payer for each allowance, adding each to `lent` once it exists.
     pub async fn lend(
@@ -77,7 +66,7 @@ impl Wallet {
         for batch in allowances.chunks(PAYERS_AT_ONCE) {
             for attempt in 1.. {
                 let all = throwaways(owner);
-                let taken = self.existing(&all).await?;
+                let taken = existing(&self.rpc, &all).await?;
                 lent.others = taken.len().saturating_sub(lent.payers.len());
                 let is_free = |key: &Keypair| {
                     taken
@@ -136,7 +125,7 @@ impl Wallet {
     pub async fn sweep_all(&self, owner: &Keypair) -> Result<Swept, WalletError> {
         let mut payers = throwaways(owner);
         let families: Vec<_> = payers.iter().flat_map(family).collect();
-        let held = self.existing(&families).await?;
+        let held = existing(&self.rpc, &families).await?;
         let exists = |key: &Keypair| {
             held.iter()
                 .any(|it| it.key.public_key() == key.public_key())
@@ -152,7 +141,7 @@ impl Wallet {
     async fn sweep_one(&self, owner: &Keypair, payer: &Keypair) -> Result<Swept, WalletError> {
         let (mut swept, mut failure) = (Swept::default(), None);
         for attempt in 0.. {
-            let held = self.existing(&family(payer)).await?;
+            let held = existing(&self.rpc, &family(payer)).await?;
             let Some((source, others)) = held.split_last() else {
                 break;
             };
@@ -187,7 +176,9 @@ impl Wallet {
         owner: &Keypair,
         allowances: &[Allowance],
     ) -> Result<(), WalletError> {
-        let held = self.existing(std::slice::from_ref(owner)).await?.pop();
+        let held = existing(&self.rpc, std::slice::from_ref(owner))
+            .await?
+            .pop();
         let held = held.ok_or_else(|| SubmitError::NoAccount(owner.address()))?;
         let sum = |part: fn(&Allowance) -> i64| {
             allowances
@@ -209,31 +200,6 @@ impl Wallet {
             }
         }
         Ok(())
-    }
-
-    /// The accounts that exist among these, in order.
-    async fn existing(&self, keys: &[Keypair]) -> Result<Vec<Held>, RpcError> {
-        let mut found = Vec::new();
-        for keys in keys.chunks(KEYS_AT_ONCE / 2) {
-            let wanted: Vec<_> = keys
-                .iter()
-                .flat_map(|it| ledger_keys(&it.account_id()))
-                .collect();
-            let entries = self.rpc.ledger_entries(&wanted).await?.entries;
-            let balance = |key: &LedgerKey| match &entries.iter().find(|it| it.key == *key)?.data {
-                LedgerEntryData::Account(account) => Some(account.balance),
-                LedgerEntryData::Trustline(line) => Some(line.balance),
-                _ => None,
-            };
-            found.extend(keys.iter().zip(wanted.chunks(2)).filter_map(|(key, pair)| {
-                Some(Held {
-                    key: key.clone(),
-                    xlm: balance(&pair[0])?,
-                    usdc: balance(&pair[1]),
-                })
-            }));
-        }
-        Ok(found)
     }
 }
 
@@ -261,19 +227,6 @@ impl Swept {
             xlm: self.xlm + other.xlm,
         }
     }
-}
-
-/// An account's entry, then its USDC trustline's.
-pub(super) fn ledger_keys(account: &AccountId) -> [LedgerKey; 2] {
-    [
-        LedgerKey::Account(LedgerKeyAccount {
-            account_id: account.clone(),
-        }),
-        LedgerKey::Trustline(LedgerKeyTrustLine {
-            account_id: account.clone(),
-            asset: TrustLineAsset::CreditAlphanum4(usdc()),
-        }),
-    ]
 }
 
 fn throwaways(owner: &Keypair) -> Vec<Keypair> {
@@ -318,26 +271,4 @@ fn closing(held: &Held, owner: &Keypair) -> impl Iterator<Item = Operation> {
         .into_iter()
         .flatten()
         .map(|body| operation(Some(&held.key), body))
-}
-
-fn operation(source: Option<&Keypair>, body: OperationBody) -> Operation {
-    Operation {
-        source_account: source.map(Keypair::muxed_account),
-        body,
-    }
-}
-
-fn trust(limit: i64) -> OperationBody {
-    OperationBody::ChangeTrust(ChangeTrustOp {
-        line: ChangeTrustAsset::CreditAlphanum4(usdc()),
-        limit,
-    })
-}
-
-fn pay(to: &Keypair, amount: i64) -> OperationBody {
-    OperationBody::Payment(PaymentOp {
-        destination: to.muxed_account(),
-        asset: Asset::CreditAlphanum4(usdc()),
-        amount,
-    })
 }

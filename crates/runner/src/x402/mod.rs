@@ -18,7 +18,7 @@ use counterfoil_checks::{WHOLE_RUN, id};
 
 use self::protocol::X402;
 pub(crate) use self::protocol::{envelope_under, max_time};
-use crate::buyer::{Buyer, Helpers, Quote};
+use crate::buyer::{BYSTANDER, Buyer, Helpers, Quote};
 use crate::gate;
 use crate::halt::Step;
 use crate::payer::Payer;
@@ -108,21 +108,27 @@ async fn prepare(session: &Session<'_>, offer: &Offer) -> Step<Helpers> {
         .require_funds(session, &offer.token, offer.price)
         .await?;
     payer.enrol(session, &offer.terms).await?;
-    let helper = |role, balance| payer.helper(session, role, &offer.terms, balance);
-    let mut helpers = Helpers::default();
+    let (mut helpers, mut wanted) = (Helpers::default(), Vec::new());
     if session.plans(id::X402_30) || session.plans(id::X402_31) {
-        helpers.bystander = helper("bystander", 0).await;
+        wanted.push((BYSTANDER, 0));
     }
     if session.plans(id::X402_32) && !payer.is_native(session, &offer.token) {
         // It must not take the payer's last price, which the first purchase needs.
         let held = short_of_two(offer.price);
-        helpers.poor = match payer
+        match payer
             .require_funds(session, &offer.token, held.saturating_add(offer.price))
             .await
         {
-            Ok(()) => helper("one-price", held).await,
-            Err(halt) => Err(halt),
-        };
+            Ok(()) => wanted.push(("one-price", held)),
+            Err(halt) => helpers.poor = Err(halt),
+        }
+    }
+    session.prepare_together(&offer.token, &wanted).await;
+    for (role, balance) in wanted {
+        helpers.set(
+            role,
+            payer.helper(session, role, &offer.terms, balance).await,
+        );
     }
     session.open_range().await?;
     Ok(helpers)

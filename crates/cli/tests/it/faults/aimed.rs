@@ -9,7 +9,7 @@ use rustix::process::Signal;
 use super::fault::Fault;
 use super::fault::When::{After, Before};
 use super::promises::{Calm, PATIENT};
-use super::trial::{Case, PAID, Trial, UNPAID, Weather};
+use super::trial::{Case, PAID, Trial, UNPAID, Via, Weather};
 use crate::support::World;
 use crate::support::proxy::Proxy;
 
@@ -18,6 +18,7 @@ fn x402(fixture: &'static str, only: &[&'static str]) -> Case {
         suite: Suite::X402,
         fixture,
         only: only.to_vec(),
+        via: Via::Stellar,
     }
 }
 
@@ -89,6 +90,7 @@ fn an_empty_page_is_not_a_missing_channel() {
         suite: Suite::MppChannel,
         fixture: "mpp-channel",
         only: vec!["MPP-10"],
+        via: Via::Stellar,
     };
     let trial = case.run(
         World::new(),
@@ -163,4 +165,49 @@ fn a_payment_that_lands_after_the_run_has_gone_is_in_its_record() {
         assert!(trial.record.run.incomplete);
         assert_eq!(trial.record.payments.len(), 1);
     }
+}
+
+#[test]
+fn a_seller_whose_own_rpc_fails_is_neither_cleared_nor_accused() {
+    let charge = |fixture| Case {
+        suite: Suite::MppCharge,
+        fixture,
+        only: vec!["MPP-33"],
+        via: Via::Stellar,
+    };
+    let (correct, broken) = (charge("mpp-charge"), charge("mpp-charge-skips-amount"));
+    let during = |paid: std::ops::Range<usize>, reason| {
+        move |kind: &str, nth| {
+            (kind == PAID && paid.contains(&nth)).then_some(Fault::SellerRpcDown(reason))
+        }
+    };
+    let run = |case: &Case, weather| case.run(World::new(), PATIENT, weather);
+
+    // The five bad payments follow the valid one, and nothing in their refusals shows the cause.
+    let calm = Calm::of(&broken);
+    expect(
+        &run(&broken, during(1..6, "Payment verification failed.")),
+        &calm,
+        Status::Fail,
+        "was accepted",
+    );
+    expect(
+        &run(&broken, during(1..99, "connect ECONNREFUSED")),
+        &calm,
+        Status::Error,
+        "own RPC",
+    );
+    let calm = Calm::of(&correct);
+    expect(
+        &run(&correct, during(0..1, "fetch failed")),
+        &calm,
+        Status::Pass,
+        "was refused",
+    );
+    expect(
+        &run(&correct, during(6..11, "fetch failed")),
+        &calm,
+        Status::Pass,
+        "was refused",
+    );
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use counterfoil_wire::mpp::{Problem, ProblemCode};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
@@ -34,6 +35,9 @@ pub(super) enum Fault {
     EmptyPage,
     /// An RPC node answers that is so many ledgers behind.
     Lag(u64),
+    /// An MPP seller's own RPC is down, and it refuses the credential for this reason, as the official
+    /// SDK does. Any other request goes through.
+    SellerRpcDown(&'static str),
     /// The run gets a signal so many milliseconds after the request. With 0, the server gets the
     /// request only once the run has gone.
     Signal(Signal, u64),
@@ -49,6 +53,16 @@ impl Fault {
                     call.stall(Duration::from_secs(120));
                 }
                 call.forward().to_bytes()
+            }
+            Self::SellerRpcDown(reason) => {
+                let mut unpaid = call.request.clone();
+                unpaid.headers.retain(|(name, _)| name != "authorization");
+                let mut answer = call.forward_as(&unpaid);
+                if unpaid.headers.len() < call.request.headers.len() {
+                    let problem = Problem::new(ProblemCode::VerificationFailed, reason);
+                    answer.body = serde_json::to_vec(&problem).unwrap();
+                }
+                answer.to_bytes()
             }
             Self::Drop(when) => {
                 reach(when);
@@ -89,7 +103,13 @@ impl Fault {
             }),
             Self::Lag(ledgers) => match (call.request.json()["method"].as_str(), earlier) {
                 (
-                    Some("getLedgerEntries" | "getLatestLedger" | "simulateTransaction"),
+                    Some(
+                        "getLedgerEntries"
+                        | "getLatestLedger"
+                        | "simulateTransaction"
+                        | "eth_getBlockByNumber"
+                        | "getSlot",
+                    ),
                     Some(stale),
                 ) => stale.to_bytes(),
                 _ => rewrite(call, |method, reply| lag(method, reply, ledgers)),

@@ -12,7 +12,6 @@ use rustix::process::Signal;
 
 use super::fault::Fault;
 use super::trial::{Case, Stage, Trial, lists};
-use crate::support::World;
 
 /// Long enough for any machine. A run that is meant to time out gets its own.
 pub(super) const PATIENT: u64 = 600;
@@ -27,7 +26,7 @@ pub(super) struct Calm {
 
 impl Calm {
     pub(super) fn of(case: &Case) -> Self {
-        let trial = case.run(World::new(), PATIENT, |_, _| None);
+        let trial = case.run(case.world(Default::default()), PATIENT, |_, _| None);
         let log = trial.world.read("log");
         assert!(
             matches!(trial.status.code(), Some(0 | 1)),
@@ -130,13 +129,28 @@ impl Trial {
             let refuted = result != "verified" && result != "inconclusive";
             refuted.then(|| format!("the record is {result}: {}", output.stdout))
         };
-        let rpcs = [self.world.sandbox.rpc_url(), &self.rpc.url];
+        let rpcs = [&*self.rpc_url, &self.rpc.url];
         rpcs.into_iter().filter_map(verify).collect()
     }
 
-    /// How often money moved on the whole chain, by its events and whatever the record says.
+    /// How often money moved on the whole chain, by its events and whatever the record says. On
+    /// another rail than Stellar, how many base units the payer has lost.
     fn transfers(&self) -> usize {
-        let rpc = Rpc::new(self.world.sandbox.rpc_url()).unwrap();
+        let network = &self.record.run.network;
+        if network.parse::<Network>().is_err() {
+            let status = self
+                .world
+                .run(&["wallet", "status", "--json", "--network", network])
+                .exits(0)
+                .json();
+            let left: f64 = status[0]["status"]["balances"][1]["balance"]
+                .as_str()
+                .unwrap()
+                .parse()
+                .unwrap();
+            return ((10_000.0 - left) * 1e6).round() as usize;
+        }
+        let rpc = Rpc::new(self.world.sandbox.steady_rpc_url()).unwrap();
         let ledgers: Vec<_> = self.world.runtime.block_on(async {
             let held = rpc.health().await.unwrap();
             let ledgers = rpc.ledgers(held.oldest_ledger..=held.latest_ledger, Network::Testnet);

@@ -1,4 +1,4 @@
-//! Runs whose fixture and faults follow from a seed. `scripts/faults` runs hundreds.
+//! Runs whose fixture and faults follow from a seed. `scripts/faults` runs thousands.
 
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher as _};
@@ -13,11 +13,13 @@ use rustix::process::Signal;
 use super::fault::Fault::{self, *};
 use super::fault::When::{After, Before};
 use super::promises::Calm;
-use super::trial::{Case, PAID, Stage, UNPAID, Weather};
+use super::trial::{Case, PAID, Stage, UNPAID, Via, Weather};
+use crate::rails::RAILS;
 use crate::support::World;
 
 /// Seeds go through these in turn. One round shares a case, and so its calm run.
-const CLIMATES: [Climate; 7] = [
+const CLIMATES: [Climate; 8] = [
+    Climate::Rough,
     Climate::OneFault,
     Climate::StormAtTheTarget,
     Climate::StormEverywhere,
@@ -30,6 +32,8 @@ const ROUND: u64 = CLIMATES.len() as u64;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Climate {
+    /// The sandbox's rough mode, and a few faults at the target. An MPP seller's own RPC fails too.
+    Rough,
     /// On one request with a payment, if the case has any.
     OneFault,
     StormAtTheTarget,
@@ -52,6 +56,7 @@ const CORRECT: &[(Suite, &str)] = &[
     (Suite::X402, "x402-idempotent"),
     (Suite::MppCharge, "mpp-charge-push"),
     (Suite::MppCharge, "mpp-charge-unsponsored"),
+    (Suite::X402, "x402-redirects"),
 ];
 
 /// A plain 500 is the service's own word, so the target's gateway never says it.
@@ -98,8 +103,29 @@ fn pick<T: Clone>(seed: impl Hash, from: &[T]) -> T {
     from[roll(seed, from.len())].clone()
 }
 
-/// One case in three is a whole suite on a correct service; the others are broken ones.
+/// The first case is on Stellar, so that it needs no other program. Of the rest, three in seven try
+/// another rail and one tries `run`, if their fixture allows.
 fn case(number: u64) -> Case {
+    let case = on_stellar(number);
+    let exists =
+        |prefix| counterfoil_fixtures::all_names().contains(&format!("{prefix}{}", case.fixture));
+    // An EIP-3009 payment names no token, so that fault is none there.
+    let is_faulty = |prefix| prefix != "evm-" || !case.fixture.ends_with("any-asset");
+    let via = match number % 7 {
+        turn @ 1..=3 => Some(RAILS[turn as usize - 1])
+            .filter(|it| exists(it.0) && is_faulty(it.0))
+            .map(|it| Via::Rail(it.0, it.1)),
+        4 if case.suite != Suite::MppChannel => Some(Via::Run),
+        _ => None,
+    };
+    Case {
+        via: via.unwrap_or(Via::Stellar),
+        ..case
+    }
+}
+
+/// One case in three is a whole suite on a correct service; the others are broken ones.
+fn on_stellar(number: u64) -> Case {
     if number.is_multiple_of(3) {
         let (suite, fixture) = CORRECT[number as usize / 3 % CORRECT.len()];
         let only = Vec::new();
@@ -107,6 +133,7 @@ fn case(number: u64) -> Case {
             suite,
             fixture,
             only,
+            via: Via::Stellar,
         };
     }
     let mut broken = Vec::new();
@@ -119,7 +146,8 @@ fn case(number: u64) -> Case {
             .map(|it| it.id().as_str())
             .chain([check.id.as_str()])
             .collect();
-        for &fixture in check.fixtures {
+        let is_on_stellar = |it: &&&str| RAILS.iter().all(|rail| !it.starts_with(rail.0));
+        for &fixture in check.fixtures.iter().filter(is_on_stellar) {
             let named = check
                 .suites
                 .iter()
@@ -129,6 +157,7 @@ fn case(number: u64) -> Case {
                 suite,
                 fixture,
                 only,
+                via: Via::Stellar,
             });
         }
     }
@@ -147,7 +176,7 @@ fn onset(seed: u64, climate: Climate, stages: &[Stage]) -> Stage {
     kinds.dedup();
     let aim = if kinds.contains(&PAID) { PAID } else { UNPAID };
     match climate {
-        Climate::OneFault | Climate::StormAtTheTarget => kinds = vec![aim],
+        Climate::Rough | Climate::OneFault | Climate::StormAtTheTarget => kinds = vec![aim],
         _ => kinds.extend([aim; 3]),
     }
     let kind = pick((seed, "kind"), &kinds);
@@ -155,7 +184,8 @@ fn onset(seed: u64, climate: Climate, stages: &[Stage]) -> Stage {
     (kind.to_owned(), roll((seed, "nth"), count))
 }
 
-fn weather(seed: u64, climate: Climate, stages: &[Stage]) -> impl Weather + use<> {
+fn weather(seed: u64, climate: Climate, suite: Suite, stages: &[Stage]) -> impl Weather + use<> {
+    let speaks_mpp = matches!(suite, Suite::MppCharge | Suite::MppChannel);
     let (onset_kind, onset_nth) = onset(seed, climate, stages);
     let begun = AtomicBool::new(false);
     let percent = pick((seed, "rate"), &[5, 15, 30]);
@@ -172,6 +202,10 @@ fn weather(seed: u64, climate: Climate, stages: &[Stage]) -> impl Weather + use<
             strikes.then(|| pick((seed, nth, kind), faults))
         };
         match climate {
+            Climate::Rough if kind == PAID && speaks_mpp => {
+                storm(percent).map(|_| SellerRpcDown("fetch failed"))
+            }
+            Climate::Rough => storm(2).filter(|_| at_target(kind)),
             Climate::OneFault => storm(0),
             Climate::StormAtTheTarget => storm(percent).filter(|_| at_target(kind)),
             Climate::StormEverywhere => storm(percent / 2),
@@ -190,11 +224,15 @@ fn weather(seed: u64, climate: Climate, stages: &[Stage]) -> impl Weather + use<
     }
 }
 
-fn world(climate: Climate) -> World {
-    World::with(counterfoil_sandbox::Config {
+fn world(case: &Case, climate: Climate, seed: u64) -> World {
+    let world = case.world(counterfoil_sandbox::Config {
         ledger_ms: (climate == Climate::LaggingNode).then_some(150),
         ..Default::default()
-    })
+    });
+    if climate == Climate::Rough {
+        world.sandbox.roughen(seed);
+    }
+    world
 }
 
 /// Runs the seeds of one case, adds to the counts, and returns what went wrong.
@@ -208,15 +246,20 @@ fn try_case(
     let mut problems = Vec::new();
     for seed in (number * ROUND..(number + 1) * ROUND).filter(|it| seeds.contains(it)) {
         let climate = CLIMATES[(seed % ROUND) as usize];
-        let trial = case.run(
-            world(climate),
-            TIMEOUT,
-            weather(seed, climate, &calm.stages),
-        );
+        let weather = weather(seed, climate, case.suite, &calm.stages);
+        let Some(trial) = case.try_run(world(&case, climate, seed), TIMEOUT, weather) else {
+            *counts
+                .lock()
+                .unwrap()
+                .entry("runs that were stopped before they began".to_owned())
+                .or_default() += 1;
+            continue;
+        };
         let (broken, struck) = (trial.broken_promises(&calm), &trial.seen.struck);
         let (fixture, status) = (case.fixture, trial.status);
         println!(
-            "seed {seed}: {fixture} {:?}, {climate:?}, {} faults, {status}",
+            "seed {seed}: {fixture} {:?} {:?}, {climate:?}, {} faults, {status}",
+            case.via,
             case.only,
             struck.len()
         );
@@ -230,6 +273,7 @@ fn try_case(
         let mut count = |what: String, n| *counts.entry(what).or_default() += n;
         count("runs".to_owned(), 1);
         count(format!("runs of {}", case.suite), 1);
+        count(format!("runs via {:?}", case.via), 1);
         count(format!("runs that ended with {status}"), 1);
         count("faults".to_owned(), struck.len());
         if let (Climate::Ended(_), [((kind, _), _)]) = (climate, &struck[..]) {
@@ -247,7 +291,7 @@ fn try_case(
 #[test]
 fn no_seeded_fault_breaks_a_promise() {
     let setting = |name, default: &str| std::env::var(name).unwrap_or(default.to_owned());
-    let seeds = setting("FAULT_SEEDS", "0..7");
+    let seeds = setting("FAULT_SEEDS", "0..8");
     let (from, to) = seeds.split_once("..").expect("FAULT_SEEDS is FROM..TO");
     let seeds = from.parse::<u64>().unwrap()..to.parse().unwrap();
     let cases = Mutex::new(seeds.start / ROUND..seeds.end.div_ceil(ROUND));

@@ -12,12 +12,11 @@ use base64::Engine as _;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use counterfoil_checks::{Cost, find};
 use counterfoil_record::{Document, Record, Suite};
-use counterfoil_wire::stellar::decode_xdr;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
-use stellar_xdr::TransactionEnvelope;
 
 use super::fault::Fault;
+use crate::rails::{EVM, SOLANA};
 use crate::support::World;
 use crate::support::proxy::{Call, Message, Proxy};
 
@@ -41,6 +40,18 @@ pub(super) struct Case {
     pub(super) suite: Suite,
     pub(super) fixture: &'static str,
     pub(super) only: Vec<&'static str>,
+    pub(super) via: Via,
+}
+
+/// How a case is run.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Via {
+    /// By its suite's command, on Stellar.
+    Stellar,
+    /// By `run`, beside another endpoint.
+    Run,
+    /// On the fixture with this prefix, on this network.
+    Rail(&'static str, &'static str),
 }
 
 /// A run that has ended, with its chain still up and at rest.
@@ -51,6 +62,8 @@ pub(super) struct Trial {
     pub(super) seen: Seen,
     /// The RPC's proxy, still in the run's weather.
     pub(super) rpc: Proxy,
+    /// The RPC behind it.
+    pub(super) rpc_url: String,
 }
 
 /// What the proxies saw of a run.
@@ -75,8 +88,25 @@ struct Watch<W> {
 }
 
 impl Case {
+    /// A world with the case's chain.
+    pub(super) fn world(&self, config: counterfoil_sandbox::Config) -> World {
+        let is_on = |wanted| matches!(self.via, Via::Rail(_, network) if network == wanted);
+        World::with_chains(config, is_on(EVM), is_on(SOLANA))
+    }
+
     /// Runs the case. An unpaid request may take `timeout` seconds.
     pub(super) fn run(&self, world: World, timeout: u64, weather: impl Weather) -> Trial {
+        self.try_run(world, timeout, weather)
+            .expect("the run leaves a record")
+    }
+
+    /// `None` if `run` was stopped before the endpoint's turn, and so neither paid nor left a record.
+    pub(super) fn try_run(
+        &self,
+        world: World,
+        timeout: u64,
+        weather: impl Weather,
+    ) -> Option<Trial> {
         let (signals, requested) = channel();
         let watch = Arc::new(Watch {
             weather,
@@ -88,31 +118,70 @@ impl Case {
             let watch = watch.clone();
             Proxy::start(url, move |call| watch.answer(call))
         };
-        let target = proxy(&world.url(self.fixture));
-        let rpc = proxy(world.sandbox.rpc_url());
-        let mut command = self.command(&world);
-        command.args(["--target", &target.url, "--rpc-url", &rpc.url]);
-        command.args(["--out", "r.json", "--timeout", &timeout.to_string()]);
+        let (prefix, rpc_url) = match self.via {
+            Via::Rail(prefix, EVM) => (prefix, world.fixtures.evm_env()["EVM_RPC_URL"].clone()),
+            Via::Rail(prefix, _) => (prefix, world.fixtures.solana_env()["SVM_RPC_URL"].clone()),
+            Via::Stellar | Via::Run => ("", world.sandbox.rpc_url().to_owned()),
+        };
+        let target = proxy(&world.url(&format!("{prefix}{}", self.fixture)));
+        let rpc = proxy(&rpc_url);
+
+        let mut command = match self.via {
+            Via::Run => self.whole_service(&world, &target.url, timeout),
+            _ => self.command(&world, &target.url, timeout),
+        };
+        command.args(["--rpc-url", &rpc.url]);
         let log = File::create(world.path("log")).unwrap();
         command.stdout(log.try_clone().unwrap()).stderr(log);
         let status = supervise(command, &requested);
         drop(target);
         let record = watch.read_record();
         let seen = watch.seen.lock().unwrap().clone();
-        Trial {
+        let has_paid = seen.stages.iter().any(|(kind, _)| kind == PAID);
+        if self.via == Via::Run && !has_paid && !status.success() && !watch.record.exists() {
+            return None;
+        }
+        Some(Trial {
             record: record.unwrap_or_else(|error| panic!("{error}\n{}", world.read("log"))),
             world,
             status,
             seen,
             rpc,
-        }
+            rpc_url,
+        })
     }
 
-    fn command(&self, world: &World) -> Command {
+    /// The second endpoint is there so that each gets a throwaway payer. Only the RPC fails it.
+    fn whole_service(&self, world: &World, target: &str, timeout: u64) -> Command {
+        let (suite, only, other) = (self.suite, &self.only, world.url("x402-muxed"));
+        let reject = match suite {
+            Suite::X402 => "reject = { headers = { X-Reject = '1' } }",
+            _ => "",
+        };
+        world.write("counterfoil.toml", format!(
+            "timeout = {timeout}\n\
+             [[endpoint]]\nname = 'r'\nurl = '{target}'\nsuite = '{suite}'\nonly = {only:?}\n{reject}\n\
+             [[endpoint]]\nname = 'other'\nurl = '{other}'\nonly = ['X402-06']\n"
+        ));
+        world.command(&["run", "--out", "."])
+    }
+
+    fn command(&self, world: &World, target: &str, timeout: u64) -> Command {
         let mut command = match self.suite {
             Suite::X402 => world.command(&["test", "--reject-header", "X-Reject: 1"]),
             suite => world.command(&[suite.as_str()]),
         };
+        command.args([
+            "--target",
+            target,
+            "--out",
+            "r.json",
+            "--timeout",
+            &timeout.to_string(),
+        ]);
+        if let Via::Rail(_, network) = self.via {
+            command.args(["--network", network]);
+        }
         for id in &self.only {
             command.args(["--only", id]);
         }
@@ -156,7 +225,7 @@ impl<W: Weather> Watch<W> {
             (None, None) => UNPAID,
         };
         let submitted = json["params"]["transaction"].as_str();
-        let submitted = submitted.filter(|_| kind == "sendTransaction");
+        let submitted = submitted.filter(|_| kind == "sendTransaction" && self.record.exists());
         let unsaved_payment = payment.as_deref().and_then(|it| self.unsaved(it));
         let unsaved_transaction = submitted.and_then(|it| self.unsaved(it));
 
@@ -214,8 +283,9 @@ fn payment_in(request: &Message) -> Option<String> {
         None => request.json().get("paymentPayload")?.clone(),
     };
     let payload = &message["payload"];
-    let is_transaction = |it: &&str| decode_xdr::<TransactionEnvelope>(it).is_ok();
-    let transaction = payload["transaction"].as_str().filter(is_transaction);
-    let voucher = payload["signature"].as_str().filter(|it| it.len() == 128);
-    transaction.or(voucher).map(str::to_owned)
+    // The junk that some checks send is shorter than any transaction or signature.
+    let signed = payload["transaction"]
+        .as_str()
+        .or(payload["signature"].as_str());
+    signed.filter(|it| it.len() >= 128).map(str::to_owned)
 }

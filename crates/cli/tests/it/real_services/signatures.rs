@@ -65,7 +65,7 @@ fn the_official_extension_is_read_in_each_of_its_formats() {
         assert_eq!(
             signed_by_seller(&world, &run, &["--seller-key", &key]),
             // Its receipts name no transaction, so they cannot back X402-06.
-["X402-37", "X402-38"]
+            ["X402-37", "X402-38"]
         );
 
         // Here the signed text holds the query, so it is withheld, and the run vouches for it.

@@ -24,20 +24,21 @@ impl World {
     }
 
     pub(crate) fn with(config: Config) -> Self {
-        Self::start(Runtime::new().unwrap(), config, Chains::default())
+        Self::with_chains(config, false, false)
     }
 
     /// With a local EVM chain and a local Solana chain, their fixtures and their keys.
     pub(crate) fn on_every_rail() -> Self {
-        let runtime = Runtime::new().unwrap();
-        let chains = Chains {
-            evm: Some(runtime.block_on(Evm::start(0)).unwrap()),
-            solana: Some(runtime.block_on(Solana::start(0)).unwrap()),
-        };
-        Self::start(runtime, Config::default(), chains)
+        Self::with_chains(Config::default(), true, true)
     }
 
-    fn start(runtime: Runtime, config: Config, chains: Chains) -> Self {
+    pub(crate) fn with_chains(config: Config, evm: bool, solana: bool) -> Self {
+        let runtime = Runtime::new().unwrap();
+        let chains = Chains {
+            evm: evm.then(|| runtime.block_on(Evm::start(0)).unwrap()),
+            solana: solana.then(|| runtime.block_on(Solana::start(0)).unwrap()),
+        };
+
         let sandbox = runtime.block_on(Sandbox::start(config)).unwrap();
         let fixtures = runtime
             .block_on(Fixtures::start_with(&sandbox, chains))

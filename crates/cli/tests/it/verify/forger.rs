@@ -159,7 +159,8 @@ pub(super) fn learn_keys(world: &World) {
     let env = world.fixtures.env();
     let payers = env.values().filter_map(|it| Keypair::from_secret(it).ok());
     KEYS.lock().unwrap().extend(payers.flat_map(|payer| {
-        let helpers = ["bystander", "one-price", "penniless", "payee"].map(|role| payer.derive(role));
+        let helpers =
+            ["bystander", "one-price", "penniless", "payee"].map(|role| payer.derive(role));
         helpers.into_iter().chain([payer])
     }));
 }

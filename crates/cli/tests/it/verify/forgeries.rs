@@ -241,10 +241,21 @@ fn ledger_range_cut_short() {
     let expire_early = |record: &mut Record, from: usize| {
         let last = record.run.ledgers.as_ref().unwrap().last;
         let is_live = |it: &counterfoil_record::Payment| it.probe != "expired";
-for payment in record.payments.iter_mut().skip(from).filter(|it| is_live(it)) {
+        for payment in record
+            .payments
+            .iter_mut()
+            .skip(from)
+            .filter(|it| is_live(it))
+        {
             payment.signed_ledger = last - 1;
         }
-        for payment in record.payments.clone().iter().skip(from).filter(|it| is_live(it)) {
+        for payment in record
+            .payments
+            .clone()
+            .iter()
+            .skip(from)
+            .filter(|it| is_live(it))
+        {
             reauthorize(record, &payment.id, |it, _| {
                 it.signature_expiration_ledger = last
             });

@@ -122,7 +122,11 @@ impl<'a> Liar<'a> {
         };
         // A client's key is gone with its run.
         let record = &self.truth.record;
-        let ids = record.payments.iter().filter(|_| record.retry.is_none()).map(|it| &it.id);
+        let ids = record
+            .payments
+            .iter()
+            .filter(|_| record.retry.is_none())
+            .map(|it| &it.id);
         ids.enumerate().filter_map(edit).collect()
     }
 
