@@ -24,7 +24,10 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
 
 fn read_x402(text: &str) {
     let headers = Headers(vec![(x402::PAYMENT_REQUIRED.to_owned(), text.to_owned())]);
-    if let Ok(offer) = Offer::read(&headers, counterfoil_checks::rail::Rail::Stellar(Network::Testnet)) {
+    if let Ok(offer) = Offer::read(
+        &headers,
+        counterfoil_checks::rail::Rail::Stellar(Network::Testnet),
+    ) {
         assert!(offer.price > 0);
         offer.terms.window_ledgers();
     }

@@ -23,3 +23,14 @@ impl From<Exit> for ExitCode {
         })
     }
 }
+
+impl Exit {
+    /// The same code as another process gave, and 2 for any other ending.
+    pub(crate) fn of_process(status: std::process::ExitStatus) -> Self {
+        match status.code() {
+            Some(0) => Self::Success,
+            Some(1) => Self::Failure,
+            _ => Self::NoVerdict,
+        }
+    }
+}

@@ -26,7 +26,7 @@ use clap::{CommandFactory, Parser};
 use crate::commands::Command;
 use crate::exit::Exit;
 
-/// Pays an x402 or MPP service on Stellar, records what happened, and lets
+/// Pays an x402 or MPP service, records what happened, and lets
 /// anyone re-check the record against the chain.
 #[derive(Parser)]
 #[command(name = "counterfoil", version, max_term_width = 100)]

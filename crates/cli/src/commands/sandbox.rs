@@ -1,7 +1,9 @@
 //! `counterfoil sandbox`: a local Stellar network and, if asked, other chains, with services to test.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 
+use anyhow::Context;
 use counterfoil_checks::catalogue;
 use serde::Serialize;
 use serde_json::json;
@@ -50,6 +52,9 @@ pub(crate) struct Args {
     /// Fill every ledger to about 1 MB, the size of a busy public one
     #[arg(long, help_heading = AWKWARD)]
     padded_ledgers: bool,
+    /// Run this command, such as bash, with the sandbox's keys and URLs in its variables, and stop when it ends
+    #[arg(last = true, value_name = "CMD", conflicts_with = "json")]
+    command: Vec<OsString>,
 }
 
 /// One chain, and the services on it.
@@ -139,10 +144,27 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<Exit> {
         ("COUNTERFOIL_RPC_URL", sandbox.rpc_url()),
         ("COUNTERFOIL_ARCHIVE_URL", sandbox.archive_url()),
         ("COUNTERFOIL_TRUST_VALIDATOR", sandbox.validator()),
+        ("SANDBOX_URL", local.fixtures.origin()),
     ] {
         variables.insert(name.to_owned(), value.to_owned());
     }
-    if args.json {
+    if let Some((program, arguments)) = args.command.split_first() {
+        variables.extend(others.into_iter().flat_map(|(_, chain)| chain.env));
+        let mut command = tokio::process::Command::new(program);
+        let ended = command
+            .args(arguments)
+            .envs(variables)
+            .kill_on_drop(true)
+            .status();
+        let status = tokio::select! {
+            status = ended => Some(status.with_context(|| format!("cannot run {}", program.display()))),
+            () = stop => None,
+        };
+        local.stop().await;
+        return Ok(status
+            .transpose()?
+            .map_or(Exit::NoVerdict, Exit::of_process));
+    } else if args.json {
         let mut ready = json!({
             "rpcUrl": sandbox.rpc_url(), "rpcTlsUrl": sandbox.rpc_tls_url(),
             "caFile": ca_file.to_string_lossy(), "friendbotUrl": sandbox.friendbot_url(),

@@ -22,11 +22,27 @@ pub(super) async fn probe(parties: &mut Parties<'_>) {
     };
     session.stage("settling bad payments");
     // A refusal can be chance, so each goes once more than the valid payment had to.
+    let usual = parties.lifetime;
+    parties.lifetime -= u32::from(can_end_with_the_control(parties));
     session
         .probe(id::FAC_11, unverified(parties, tries + 1))
         .await;
+    parties.lifetime = usual;
     session.stage("racing a payment");
     session.probe(id::FAC_12, raced(parties)).await;
+}
+
+/// Whether a payment signed now can live a ledger less, and still as long as the one that settled. The
+/// run then has no ledger more to wait for.
+fn can_end_with_the_control(parties: &Parties<'_>) -> bool {
+    let session = parties.session;
+    let has_moved_on = session.with_record(|record| {
+        let control = record.payments.iter().rfind(|it| it.check == id::FAC_03);
+        control
+            .zip(record.run.ledgers.as_ref())
+            .is_some_and(|(it, range)| it.signed_ledger < range.last)
+    });
+    has_moved_on && parties.lifetime > 5 && session.config.lifetime.is_none()
 }
 
 /// Settles a payment with a short lifetime. If that one dies, the facilitator may only be slow,

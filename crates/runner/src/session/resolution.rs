@@ -88,11 +88,12 @@ impl Session<'_> {
             let latest = self.follow().await?;
             let open = self.open(&chosen);
             let lifetime = self.state().lifetime;
-            let Some(deadline) = open.iter().map(|it| it.signed_ledger + lifetime).max() else {
+            let end = |it: &Payment| expiry(it).min(it.signed_ledger + lifetime);
+            let Some(deadline) = open.iter().map(end).max() else {
                 return Ok(());
             };
             // One retirement lands in each ledger, so they begin in time to end with the others.
-            let lasting: Vec<_> = open.iter().filter(|it| outlives(it, deadline)).collect();
+            let lasting: Vec<_> = open.iter().filter(|it| expiry(it) > deadline).collect();
             let early = lasting.first().filter(|it| {
                 let waited = latest.saturating_sub(it.signed_ledger);
                 !self.is_instant()
@@ -191,16 +192,14 @@ impl Session<'_> {
     }
 }
 
-/// Whether waiting for a ledger will not end a payment.
-fn outlives(payment: &Payment, ledger: u32) -> bool {
-    let expiry = |envelope| {
+/// The ledger that ends a payment. None does if it has no authorization entry.
+fn expiry(payment: &Payment) -> u32 {
+    let soonest = |envelope| {
         address_entries(&envelope)
             .map(|(_, it)| it.signature_expiration_ledger)
             .min()
     };
-    envelope_of(payment)
-        .and_then(expiry)
-        .is_none_or(|it| it > ledger)
+    envelope_of(payment).and_then(soonest).unwrap_or(u32::MAX)
 }
 
 fn was_refused(record: &Record, payment: &Payment) -> bool {

@@ -175,15 +175,7 @@ fn counterfoil(
 }
 
 async fn finish(command: &mut Command) -> anyhow::Result<Exit> {
-    Ok(exit_of(command.status().await?))
-}
-
-fn exit_of(status: std::process::ExitStatus) -> Exit {
-    match status.code() {
-        Some(0) => Exit::Success,
-        Some(1) => Exit::Failure,
-        _ => Exit::NoVerdict,
-    }
+    Ok(Exit::of_process(command.status().await?))
 }
 
 /// The flags that trust whoever signed. This job made the bundle a moment ago, and only the

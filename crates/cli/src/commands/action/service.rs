@@ -8,7 +8,7 @@ use counterfoil_verify::{Conclusion, Verification};
 use serde::Deserialize;
 
 use super::inputs::Inputs;
-use super::{append, certify, comment, exit_of, set_output, test_command};
+use super::{append, certify, comment, set_output, test_command};
 use crate::exit::Exit;
 use crate::service::{Change, Gate, remarks};
 use crate::verifying::VerifyArgs;
@@ -42,7 +42,7 @@ pub(super) async fn steps(
         .spawn()?
         .wait_with_output()
         .await?;
-    let mut exit = exit_of(output.status);
+    let mut exit = Exit::of_process(output.status);
     let printed: Printed = serde_json::from_slice(&output.stdout)
         .ok()
         .context("the run gave no result; its error is above")?;

@@ -66,7 +66,7 @@ pub(crate) struct Shared {
     /// Seconds that one request may wait for a rate limit to pass
     #[arg(long, value_name = "S", default_value_t = Config::MAX_WAIT_SECONDS, value_parser = clap::value_parser!(u64).range(0..=3600))]
     max_wait: u64,
-    /// How many ledgers a payment lives [default: about 40 s]
+    /// How many ledgers a payment lives [default: about 30 s]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(2..=720))]
     lifetime: Option<u32>,
     /// Send this header with every request; repeat for more. Its value is not recorded

@@ -1,4 +1,4 @@
-//! A ten-route app on the official middleware, behind real nginx. `scripts/repeat` runs it at length.
+//! A ten-route app on the official middleware, behind real nginx. `scripts/faults` runs it at length.
 
 use std::net::{TcpListener, TcpStream};
 use std::process::Child;
