@@ -12,6 +12,7 @@ mod facilitator;
 mod faults;
 mod field_reports;
 mod generated;
+mod manual;
 mod mcp;
 mod official_x402;
 mod publishing;

@@ -53,7 +53,7 @@ base_url = {}
 
 # An endpoint may also have:
 #   reject = {{ path = "/items/no-such-id" }}   a request that must be refused, and not charged for
-#   known = {{ X402-17 = "fix planned" }}       a failure that is shown, but does not fail the gate
+#   known = {{ X402-09 = "fix planned" }}       a failure that is shown, but does not fail the gate
 "#,
             string(self.base_url),
             line("start", self.start, "npm start"),

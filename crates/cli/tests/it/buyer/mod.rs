@@ -145,11 +145,11 @@ fn the_mcp_tool_runs_only_the_command_that_the_server_was_given() {
     let command = shlex::try_join(node("fetch.mjs").iter().map(String::as_str)).unwrap();
     let mut client = crate::mcp::client::Client::start(&desk, &["--buyer-command", &command]);
     let result = client.call("buyer_test", json!({"only": ["BUY-05"]}));
-    assert_eq!(
-        result["structuredContent"]["outcome"], "conformant",
-        "{result:#}"
+    assert_eq!(result["outcome"], "conformant", "{result:#}");
+    client.refuses(
+        "buyer_test",
+        json!({"command": ["touch", "made"]}),
+        "command",
     );
-    let refused = client.call("buyer_test", json!({"command": ["touch", "made"]}));
-    assert_eq!(refused["isError"], true, "{refused:#}");
     assert!(!desk.path("made").exists());
 }

@@ -117,7 +117,11 @@ fn a_refusal_by_a_rate_limiter_or_in_an_outage_is_no_pass() {
     for (status, cause) in [(429, "rate limit"), (503, "unavailable")] {
         // The first two are the valid payment.
         let url = gateway(&world, move |nth, _| (nth > 2).then_some((status, REFUSAL)));
-        no_verdict(test(&world, &url, &["--only", "FAC-08"]), "FAC-08", cause);
+        no_verdict(
+            test(&world, &url, &["--only", "FAC-08", "--max-wait", "1"]),
+            "FAC-08",
+            cause,
+        );
     }
 }
 
