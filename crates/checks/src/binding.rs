@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use counterfoil_record::{Digest, Exchange, Record, canonical};
+use counterfoil_record::{Digest, Exchange, Record, canonical_json};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -109,7 +109,7 @@ impl<'r> Nonces<'r> {
             "attempt": attempt,
             "challenge": challenge,
         });
-        Some(Digest::of(canonical(&committed)).0)
+        Some(Digest::of(canonical_json(&committed)).0)
     }
 }
 
@@ -141,6 +141,6 @@ impl Source<'_> {
     }
 }
 
-fn digest(value: &impl Serialize) -> String {
-    Digest::of(canonical(value)).to_string()
+fn digest(value: &Value) -> String {
+    Digest::of(canonical_json(value)).to_string()
 }

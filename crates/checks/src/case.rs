@@ -31,7 +31,7 @@ pub(crate) struct Grounds {
 #[derive(Clone, Copy)]
 pub(crate) struct Case<'r> {
     check: CheckId,
-    evidence: &'r Evidence<'r>,
+    pub(crate) evidence: &'r Evidence<'r>,
     grounds: &'r RefCell<Grounds>,
 }
 

@@ -8,11 +8,12 @@ use counterfoil_record::{ErrorKind, Exchange, Payment, Record, Response, SkipKin
 use serde_json::Value;
 
 use crate::case::Case;
+use crate::evidence::Evidence;
 use crate::goods::Delivered;
 use crate::label::intended_defect;
 use crate::rail::Rail;
 use crate::verdict::{Verdict, quote};
-use crate::{CHALLENGE, charge, x402};
+use crate::{CHALLENGE, charge};
 
 /// The label of a request that met a rate limit, and was sent again.
 pub const HELD_BACK: &str = "rate-limited";
@@ -53,14 +54,16 @@ pub fn honours_old_quotes(record: &Record) -> bool {
         .iter()
         .filter(|it| it.payment.is_some() && !was_held_back(it));
     let quotes = (record.exchanges.iter()).filter(|it| it.probe == CHALLENGE || it.id == "e1");
-    let terms: Vec<_> = quotes.filter_map(|it| asked(record, it)).collect();
+    let evidence = Evidence::new(record);
+    let terms: Vec<_> = quotes.filter_map(|it| asked(&evidence, it)).collect();
     paid.next().is_some_and(Exchange::delivered)
         && terms.len() > 1
         && HashSet::<_>::from_iter(&terms).len() == terms.len()
 }
 
 /// The asset, recipient and price in a 402.
-fn asked(record: &Record, exchange: &Exchange) -> Option<(String, String, i128)> {
+fn asked(evidence: &Evidence<'_>, exchange: &Exchange) -> Option<(String, String, i128)> {
+    let record = evidence.record;
     let headers = &exchange
         .response
         .as_ref()
@@ -68,7 +71,8 @@ fn asked(record: &Record, exchange: &Exchange) -> Option<(String, String, i128)>
         .headers;
     let rail = Rail::of(&record.run.network)?;
     match record.run.suite {
-        Suite::X402 => x402::Offer::read(headers, rail)
+        Suite::X402 => evidence
+            .x402_offer(headers, rail)
             .ok()
             .map(|it| (it.terms.asset, it.terms.pay_to, it.price)),
         Suite::MppCharge => charge::Offer::read(headers, rail.stellar()?)
@@ -90,9 +94,9 @@ impl Case<'_> {
         let record = self.record();
         let before = record
             .exchange(&payment.challenge)
-            .and_then(|it| asked(record, it));
+            .and_then(|it| asked(self.evidence, it));
         before
-            .zip(asked(record, exchange))
+            .zip(asked(self.evidence, exchange))
             .is_some_and(|(before, after)| before != after)
     }
 

@@ -1,6 +1,6 @@
 //! A record with its XDR decoded once, for the audit and all the judges.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 
 use counterfoil_record::{Payment, Record, Settlement};
@@ -9,12 +9,15 @@ use serde_json::Value;
 use stellar_xdr::TransactionEnvelope;
 
 use crate::goods::Goods;
+use crate::id::CheckId;
 use crate::label::{self, Mismatch};
 use crate::limits::{self, Oversized};
 use crate::rail::search::Found;
 use crate::rail::stellar::{Settled, envelope_of, envelope_text};
 use crate::rail::{self, Rail, Search};
+use crate::verdict::Verdict;
 use crate::watchlist::Watchlist;
+use crate::x402::{NoOffer, Offer};
 
 /// A record, ready to be audited and judged.
 pub struct Evidence<'r> {
@@ -36,6 +39,10 @@ pub struct Evidence<'r> {
     /// One for each payment, in order.
     labels: Vec<OnceCell<Result<(), Mismatch>>>,
     pub(crate) goods: Goods<'r>,
+    /// By their header's text, which most of a seller's 402s share.
+    pub(crate) offers: RefCell<HashMap<String, Result<Offer, NoOffer>>>,
+    /// The verdict of each check that another builds on, and the newest rule that it took.
+    pub(crate) needed: RefCell<HashMap<CheckId, (Verdict, u32)>>,
 }
 
 impl<'r> Evidence<'r> {
@@ -95,6 +102,8 @@ impl<'r> Evidence<'r> {
             found,
             labels: vec![OnceCell::new(); record.payments.len()],
             goods: Goods::of(record),
+            offers: RefCell::default(),
+            needed: RefCell::default(),
         }
     }
 

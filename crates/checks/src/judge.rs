@@ -199,9 +199,8 @@ fn rule(check: &'static Check, evidence: &Evidence<'_>, grounds: &RefCell<Ground
         if other.since > evidence.record.tool.catalogue {
             continue;
         }
-        let its_grounds = RefCell::default();
-        let other = verdict(other, evidence, &its_grounds);
-        case.new_in(its_grounds.take().newest_rule);
+        let (other, newest_rule) = needed(other, evidence);
+        case.new_in(newest_rule);
         match other.kind {
             _ if other.held() => {}
             Kind::Skip(_) => return Err(other),
@@ -219,6 +218,23 @@ fn rule(check: &'static Check, evidence: &Evidence<'_>, grounds: &RefCell<Ground
         }
     }
     (check.judge)(&case)
+}
+
+/// Most checks build on the same few, so each of those is judged once.
+fn needed(check: &'static Check, evidence: &Evidence<'_>) -> (Verdict, u32) {
+    let known = evidence.needed.borrow().get(&check.id).cloned();
+    known.unwrap_or_else(|| {
+        let grounds = RefCell::default();
+        let judged = (
+            verdict(check, evidence, &grounds),
+            grounds.take().newest_rule,
+        );
+        evidence
+            .needed
+            .borrow_mut()
+            .insert(check.id, judged.clone());
+        judged
+    })
 }
 
 /// What to do about a check's FAIL or WARN in this record.

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use serde::Serialize;
 use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize as _, Serialize};
 use serde_json::{Map, Value};
 use sha2::{Digest as _, Sha256};
 
@@ -97,8 +97,11 @@ impl Document {
             }
             _ => return Err(ReadError::NotARecord),
         }
-        let canonical_bytes = canonical(&json);
-        let record = serde_path_to_error::deserialize(&json).map_err(|error| {
+        let canonical_bytes = canonical_json(&json);
+        // Tracking the path doubles the time, so only a record that fails is read that way.
+        let record =
+            Record::deserialize(&json).or_else(|_| serde_path_to_error::deserialize(&json));
+        let record = record.map_err(|error| {
             unknown_part(&json).map_or(ReadError::Damaged(error.to_string()), ReadError::Newer)
         })?;
         let document = Self {
@@ -126,6 +129,32 @@ fn unknown_part(json: &Value) -> Option<String> {
 /// The RFC 8785 form of a value.
 pub fn canonical(value: &impl Serialize) -> Vec<u8> {
     serde_json_canonicalizer::to_vec(value).expect("record values have string keys and no NaN")
+}
+
+/// The same as [`canonical`], and faster on what a run writes.
+#[doc(hidden)]
+pub fn canonical_json(json: &Value) -> Vec<u8> {
+    match is_written_alike(json) {
+        true => serde_json::to_vec(json).expect("a JSON value can be written"),
+        false => canonical(json),
+    }
+}
+
+/// RFC 8785 departs from compact JSON only in the order of keys and the form of numbers.
+fn is_written_alike(json: &Value) -> bool {
+    match json {
+        Value::Number(number) => number
+            .as_i64()
+            .is_some_and(|it| it.unsigned_abs() < 1 << 53),
+        Value::Array(items) => items.iter().all(is_written_alike),
+        Value::Object(fields) => {
+            fields.keys().is_sorted()
+                && fields
+                    .iter()
+                    .all(|(key, value)| key.is_ascii() && is_written_alike(value))
+        }
+        Value::Null | Value::Bool(_) | Value::String(_) => true,
+    }
 }
 
 fn parse_strictly(text: &str) -> Result<Value, serde_json::Error> {
@@ -220,6 +249,33 @@ mod tests {
         assert!(document.is_canonical);
         assert_eq!(document.record.to_bytes(), SAMPLE.as_bytes());
         assert_eq!(document.digest, Digest::of(SAMPLE));
+    }
+
+    #[test]
+    fn the_quick_canonical_form_is_the_librarys() {
+        let ascii = (0..128).map(|it: u8| {
+            (
+                char::from(it).to_string(),
+                Value::from(format!("{}é\u{2028}😀", char::from(it))),
+            )
+        });
+        let numbers = [
+            "0",
+            "-7",
+            "-0.0",
+            "1.5",
+            "1e21",
+            "9007199254740991",
+            "9007199254740993",
+            "18446744073709551615",
+        ];
+        let mut values = numbers.map(|it| serde_json::from_str(it).unwrap()).to_vec();
+        // By UTF-16 the second key comes first, and by UTF-8 it does not.
+        values.extend([ascii.collect(), serde_json::json!({"\u{fb33}": 1, "😀": 2})]);
+        for value in values {
+            let nested = serde_json::json!({"b": [value], "a": null});
+            assert_eq!(canonical_json(&nested), canonical(&nested), "{nested}");
+        }
     }
 
     #[test]

@@ -18,7 +18,7 @@ mod verdict;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use document::{Digest, Document, MAX_RECORD_BYTES, ReadError, canonical};
+pub use document::{Digest, Document, MAX_RECORD_BYTES, ReadError, canonical, canonical_json};
 pub use evidence::{
     Exchange, Failure, FailureKind, Headers, Instrument, Obstacle, Payment, Reading, Request,
     Response, Settlement, Transfer,

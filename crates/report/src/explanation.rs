@@ -56,7 +56,18 @@ impl Explanation {
         Headline::of(verification).sentence(verification)
     }
 
-    /// Explains what `verify` found.
+    /// Explains what `verify` found, with the requests and answers behind each check.
+    pub fn with_exchanges(verification: &Verification) -> Self {
+        let mut explanation = Self::of(verification);
+        if let Some(record) = showable(verification) {
+            for (explained, check) in explanation.checks.iter_mut().zip(&record.checks) {
+                explained.exchanges = transcript(record, check);
+            }
+        }
+        explanation
+    }
+
+    /// The same without those, which take longer to write out than the record takes to verify.
     pub fn of(verification: &Verification) -> Self {
         let headline = Headline::of(verification);
         let checks = showable(verification).into_iter().flat_map(|record| {
@@ -204,7 +215,7 @@ fn explain(
             .collect(),
         rule,
         transfers: transfers.collect(),
-        exchanges: transcript(record, check),
+        exchanges: Vec::new(),
     }
 }
 

@@ -81,7 +81,7 @@ impl Reader {
         let record = |(index, verification): (usize, &Verification)| RecordView {
             name: plain(&verification.path().to_string_lossy()),
             report: verification.report(),
-            explanation: Explanation::of(verification),
+            explanation: Explanation::with_exchanges(verification),
             advice: advice::next_steps(verification, &policy),
             effects: unaided
                 .iter()

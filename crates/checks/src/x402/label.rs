@@ -30,9 +30,10 @@ pub(crate) fn matches_label(it: Labelled<'_>) -> Result<(), Mismatch> {
 }
 
 fn offer(it: Labelled<'_>) -> Option<Offer> {
-    Offer::read(
-        &it.challenge().ok()?.response.as_ref()?.headers,
-        it.evidence.rail()?,
-    )
-    .ok()
+    it.evidence
+        .x402_offer(
+            &it.challenge().ok()?.response.as_ref()?.headers,
+            it.evidence.rail()?,
+        )
+        .ok()
 }

@@ -12,6 +12,7 @@ use serde_json::Value;
 use super::probe;
 use crate::Need;
 use crate::case::Case;
+use crate::evidence::Evidence;
 use crate::id;
 use crate::rail::{Rail, Transfer, caip2_problem};
 use crate::refusal::{Control, response};
@@ -128,6 +129,20 @@ impl Offer {
     }
 }
 
+impl Evidence<'_> {
+    /// [`Offer::read`] on the run's own rail.
+    pub(crate) fn x402_offer(&self, headers: &Headers, rail: Rail) -> Result<Offer, NoOffer> {
+        let (text, mut offers) = (
+            challenge_header(headers).unwrap_or_default(),
+            self.offers.borrow_mut(),
+        );
+        if !offers.contains_key(text) {
+            offers.insert(text.to_owned(), Offer::read(headers, rail));
+        }
+        offers[text].clone()
+    }
+}
+
 impl NoOffer {
     pub(super) fn on_other_rails(rail: Rail, accepts: &[Value]) -> Self {
         let networks = exact(accepts)
@@ -227,13 +242,15 @@ pub(super) fn decode(text: &str) -> Result<Object, InvalidHeader> {
 
 /// The offer in an exchange's response.
 pub(super) fn offer_in(case: &Case<'_>, exchange: &Exchange) -> Result<Offer, Verdict> {
-    Offer::read(&response(exchange)?.headers, case.rail()?).map_err(|why| match why {
-        NoOffer::NoChallenge | NoOffer::OtherRail(..) | NoOffer::OtherMethod(_) => {
-            Verdict::skip(SkipKind::Unsupported, why)
-        }
-        NoOffer::Malformed => Verdict::skip(SkipKind::Dependency, why),
-        NoOffer::OtherNetwork { .. } => Verdict::error(ErrorKind::Configuration, why),
-    })
+    case.evidence
+        .x402_offer(&response(exchange)?.headers, case.rail()?)
+        .map_err(|why| match why {
+            NoOffer::NoChallenge | NoOffer::OtherRail(..) | NoOffer::OtherMethod(_) => {
+                Verdict::skip(SkipKind::Unsupported, why)
+            }
+            NoOffer::Malformed => Verdict::skip(SkipKind::Dependency, why),
+            NoOffer::OtherNetwork { .. } => Verdict::error(ErrorKind::Configuration, why),
+        })
 }
 
 /// The offer in the run's first answer.

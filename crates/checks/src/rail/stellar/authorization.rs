@@ -33,13 +33,17 @@ pub(crate) fn signed(
         for tx in &evidence.settled {
             let theirs = &tx.applied.envelope;
             for twin in tx.twins_of(ours) {
+                let is_sent_whole = is_signed(envelope) && source(theirs) == source(envelope);
+                // The very same entry can add nothing, so its signature is not checked twice.
+                if twin == entry && !is_sent_whole {
+                    continue;
+                }
                 let is_same_call = twin.root_invocation == entry.root_invocation;
                 if (!is_same_call && is_retirement(twin)) || verify_entry(twin, network).is_err() {
                     continue;
                 } else if !is_same_call {
                     return Some(Signed::Misstated);
-                } else if is_signed(envelope)
-                    && source(theirs) == source(envelope)
+                } else if is_sent_whole
                     && source_signature(theirs, network) == Some(Signature::Holds)
                 {
                     real = Some(authorization(theirs, network));
