@@ -7,7 +7,7 @@
 #![doc(hidden)]
 
 pub mod evm;
-mod process;
+pub mod process;
 pub mod solana;
 
 pub use evm::Evm;

@@ -18,16 +18,15 @@ const START_LIMIT: Duration = Duration::from_secs(60);
 const MAX_BANNER_BYTES: u64 = 64 << 10;
 
 /// A server on loopback. Dropping it ends the process.
-pub(crate) struct Engine {
-    pub(crate) url: String,
+pub struct Engine {
+    /// Where it listens.
+    pub url: String,
     _watchdog: Child,
 }
 
 impl Engine {
     /// Starts `command` and waits until it listens. The error is why it does not.
-    pub(crate) async fn start(
-        command: impl IntoIterator<Item: AsRef<OsStr>>,
-    ) -> Result<Self, String> {
+    pub async fn start(command: impl IntoIterator<Item: AsRef<OsStr>>) -> Result<Self, String> {
         let mut shell = Command::new("/bin/sh");
         shell
             .args(["-c", WATCHDOG, "engine"])
@@ -47,7 +46,8 @@ impl Engine {
     }
 }
 
-pub(crate) fn is_on_path(program: &str) -> bool {
+/// Whether a program is installed.
+pub fn is_on_path(program: &str) -> bool {
     let path = std::env::var_os("PATH").unwrap_or_default();
     std::env::split_paths(&path).any(|folder| folder.join(program).is_file())
 }

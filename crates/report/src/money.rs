@@ -40,10 +40,10 @@ impl Amount {
 fn token(network: &str, asset: &str) -> Option<(&'static str, u32)> {
     if let Ok(network) = network.parse::<evm::Network>() {
         let is_usdc = evm::parse_address(asset).is_ok_and(|it| it == network.usdc());
-        return is_usdc.then_some(("USDC", evm::DECIMALS.into()));
+        return is_usdc.then_some(("USDC", evm::DECIMALS));
     }
     if let Ok(network) = network.parse::<solana::Network>() {
-        return (network.usdc().to_string() == asset).then_some(("USDC", solana::DECIMALS.into()));
+        return (network.usdc().to_string() == asset).then_some(("USDC", solana::DECIMALS));
     }
     let network = network.parse::<stellar::Network>().ok()?;
     let known = [(network.usdc(), "USDC"), (network.xlm(), "XLM")];

@@ -2,7 +2,7 @@
 
 mod answers;
 mod log;
-mod till;
+mod seller;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use tokio::net::TcpListener;
 use tokio::sync::{Mutex, mpsc};
 use tokio::time::Instant;
 
-use self::till::Till;
+use self::seller::Seller;
 use crate::{Error, Wallet};
 
 /// What a paywall asks, and how it lies.
@@ -48,7 +48,7 @@ pub struct Event {
 pub struct Paywall {
     address: SocketAddr,
     servers: [Server; 2],
-    till: Arc<Mutex<Till>>,
+    seller: Arc<Mutex<Seller>>,
     enough: Signal,
 }
 
@@ -58,15 +58,17 @@ impl Paywall {
         let (home, address) = listen(address).await?;
         let (elsewhere, other) = listen(SocketAddr::new(address.ip(), 0)).await?;
         let enough = Signal::default();
-        let till = Arc::new(Mutex::new(Till::new(shop, other.port(), enough.clone())));
+        let seller = Arc::new(Mutex::new(Seller::new(shop, other.port(), enough.clone())));
         let servers = [home, elsewhere].map(|listener| {
-            let till = till.clone();
-            Server::start(listener, move |connection| serve(connection, till.clone()))
+            let seller = seller.clone();
+            Server::start(listener, move |connection| {
+                serve(connection, seller.clone())
+            })
         });
         Ok(Self {
             address,
             servers,
-            till,
+            seller,
             enough,
         })
     }
@@ -83,14 +85,14 @@ impl Paywall {
 
     /// The verdict on the purchase under way, if the client has asked for anything.
     pub async fn verdict(&self) -> Option<(Status, String)> {
-        self.till.lock().await.verdict()
+        self.seller.lock().await.verdict()
     }
 
     /// Stops listening, and settles the payments that it kept.
     pub async fn stop(self) -> (Purchase, Vec<Exchange>) {
         let [home, elsewhere] = self.servers;
         let whole = home.stop().await & elsewhere.stop().await;
-        let (mut purchase, exchanges) = self.till.lock().await.close().await;
+        let (mut purchase, exchanges) = self.seller.lock().await.close().await;
         if !whole {
             purchase.harness_error = Some("the paywall crashed".to_owned());
         }
@@ -107,13 +109,13 @@ async fn listen(address: SocketAddr) -> Result<(TcpListener, SocketAddr), Error>
         .map_err(|cause| Error::Listen(address, cause))
 }
 
-async fn serve(mut connection: Connection, till: Arc<Mutex<Till>>) {
+async fn serve(mut connection: Connection, seller: Arc<Mutex<Seller>>) {
     let (Some(request), Ok(address)) = (connection.request().await, connection.local_address())
     else {
         return;
     };
     let arrived = Instant::now();
-    let (response, delay) = till.lock().await.serve(request, address).await;
+    let (response, delay) = seller.lock().await.serve(request, address).await;
     if let Some(response) = response
         && (delay.is_zero() || connection.hold(arrived + delay, || ()).await)
     {

@@ -2,7 +2,7 @@
 //! apart, so it knows only what any client is told, and reads the paywall's answers for itself.
 
 mod flaw;
-mod purse;
+mod payer;
 mod terms;
 
 use std::collections::HashMap;
@@ -17,7 +17,7 @@ use serde_json::Value;
 use url::Url;
 
 pub use self::flaw::Flaw;
-use self::purse::Payment;
+use self::payer::Payment;
 use crate::battery::URL_VARIABLE;
 
 /// How long to wait for an answer that is meant to arrive.

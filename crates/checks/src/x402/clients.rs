@@ -83,7 +83,8 @@ fn optional_fields(challenge: &Value) -> Vec<String> {
         it.as_array()
             .is_some_and(|it| it.len() <= 5 && it.iter().all(label))
     };
-    let rules: [(&str, &dyn Fn(&Value) -> bool, &str); 6] = [
+    type Fits<'a> = &'a dyn Fn(&Value) -> bool;
+    let rules: [(&str, Fits, &str); 6] = [
         ("/error", &Value::is_string, "a string"),
         ("/resource/description", &Value::is_string, "a string"),
         ("/resource/mimeType", &Value::is_string, "a string"),

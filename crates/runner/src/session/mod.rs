@@ -9,6 +9,7 @@
 
 mod accounts;
 mod chain;
+mod connection;
 mod http;
 mod pace;
 mod payments;

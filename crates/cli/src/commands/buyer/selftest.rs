@@ -163,7 +163,7 @@ async fn matrix(rail: Rail, chain: Chain) -> anyhow::Result<Vec<Row>> {
         .filter_map(|check| Some((*check, careful.finished.record.check(&check.id)?.clone())));
     let applying = verdicts.filter(|it| it.1.skip_kind != Some(SkipKind::NotApplicable));
     stream::iter(applying)
-        .map(|it| row(it))
+        .map(row)
         .buffered(4)
         .try_collect()
         .await

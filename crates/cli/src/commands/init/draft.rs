@@ -9,7 +9,7 @@ use serde_json::Value;
 use url::Position;
 
 use super::Candidate;
-use super::survey::Terms;
+use super::asker::Terms;
 use crate::service::config::{Written, literal};
 use crate::service::plan::amount;
 

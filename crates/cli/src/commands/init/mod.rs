@@ -1,27 +1,29 @@
 //! `counterfoil init`: find a service's paid routes, and write them in `counterfoil.toml`.
 
+mod asker;
 mod documents;
 mod draft;
 mod ignore;
+mod keys;
+mod output;
 mod search;
-mod survey;
 
 use std::collections::BTreeMap;
 use std::io::{IsTerminal, stderr, stdin};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
-use counterfoil_record::Suite;
 use reqwest::header::{HeaderMap, HeaderName};
-use serde_json::{Value, json};
+use serde_json::Value;
 use url::Url;
 
+use self::asker::Asker;
 use self::draft::{Entry, Opening};
 use self::ignore::keep_out_of_git;
+use self::keys::set_up_keys;
+use self::output::{print_entry, report};
 use self::search::Search;
-use self::survey::Survey;
 use super::suite::flags::{header, header_from_variable};
-use super::wallet::{self, Payer};
 use crate::environment::dotenv_path;
 use crate::exit::Exit;
 use crate::files;
@@ -213,7 +215,7 @@ async fn search(
             .inspect_err(|_| super::run::show_failure(&started.last_words()))?;
     }
     let mut search = Search {
-        survey: Survey { headers },
+        asker: Asker { headers },
         may_post: args.yes,
         routes: Vec::new(),
         notes: Vec::new(),
@@ -306,82 +308,6 @@ fn confirm(args: &Args, count: usize) -> anyhow::Result<()> {
     Ok(())
 }
 
-async fn set_up_keys(args: &Args, entries: &[Entry], done: &mut Vec<String>) -> anyhow::Result<()> {
-    let key = folder(args).join(SIGNER);
-    done.extend(keep_out_of_git(&key)?);
-    if !key.exists() {
-        super::keygen::generate(&key, counterfoil_attest::Algorithm::Ed25519)?;
-        done.push(format!(
-            "Made {}, which signs the records. Give readers {}.",
-            key.display(),
-            key.with_extension("pub").display()
-        ));
-    }
-    let on_stellar = |it: &&Entry| {
-        it.terms
-            .network
-            .as_ref()
-            .is_none_or(|it| it.starts_with("stellar:"))
-    };
-    let suites: Vec<_> = entries
-        .iter()
-        .filter(on_stellar)
-        .map(Entry::suite)
-        .collect();
-    for (suite, payer) in [
-        (Suite::X402, Payer::X402),
-        (Suite::MppCharge, Payer::MppCharge),
-    ] {
-        if suites.contains(&suite) || (entries.is_empty() && payer == Payer::X402) {
-            done.push(wallet::set_up(payer, args.rpc_url.clone()).await?);
-        }
-    }
-    Ok(())
-}
-
 fn folder(args: &Args) -> &Path {
     args.config.parent().unwrap_or(Path::new(""))
-}
-
-fn print_entry(entry: &Entry) {
-    let price = entry
-        .price()
-        .map(|it| format!(", {it}"))
-        .unwrap_or_default();
-    terminal::print(plain(&format!(
-        "{}: {} {} ({}{price})",
-        entry.name,
-        entry.method(),
-        entry.request.url.path(),
-        entry.suite()
-    )));
-    entry
-        .remarks
-        .iter()
-        .for_each(|it| terminal::print(format!("    {}", plain(it))));
-}
-
-fn report(args: &Args, entries: &[Entry], notes: &[String], done: &[String]) {
-    if args.json {
-        let row = |it: &Entry| json!({"name": it.name, "method": it.method(), "url": it.request.url.as_str(), "suite": it.suite(), "network": it.terms.network, "payTo": it.terms.pay_to, "asset": it.terms.asset, "remarks": it.remarks});
-        return terminal::print_json(
-            &json!({"config": args.config.to_string_lossy(), "added": entries.iter().map(row).collect::<Vec<_>>(), "notes": ([notes, done].concat())}),
-        );
-    }
-    notes
-        .iter()
-        .for_each(|it| terminal::note(format!("note: {}", plain(it))));
-    terminal::print(format!(
-        "\nAdded {} to {}.",
-        entries.len(),
-        quoted_path(&args.config)
-    ));
-    done.iter().for_each(|it| terminal::print(plain(it)));
-    let named = match args.config == Path::new(FILE) {
-        true => String::new(),
-        false => format!(" --config {}", quoted_path(&args.config)),
-    };
-    terminal::print(format!(
-        "Next:\n  counterfoil run{named} --dry-run    # the plan and its cost\n  counterfoil run{named}"
-    ));
 }

@@ -7,7 +7,7 @@ use counterfoil_record::Suite;
 use futures::{StreamExt, TryStreamExt};
 use url::Url;
 
-use super::survey::{MAX_DOCUMENT_BYTES, Route, Survey, Terms};
+use super::asker::{Asker, MAX_DOCUMENT_BYTES, Route, Terms};
 use super::{Candidate, documents};
 use crate::files;
 use crate::service::config::web_url;
@@ -17,7 +17,7 @@ const AT_ONCE: usize = 4;
 
 /// A search in progress.
 pub(super) struct Search {
-    pub(super) survey: Survey,
+    pub(super) asker: Asker,
     /// Whether a POST may go to a route that nothing marks as paid.
     pub(super) may_post: bool,
     pub(super) routes: Vec<Route>,
@@ -32,7 +32,7 @@ impl Search {
         may_discover: bool,
     ) -> anyhow::Result<()> {
         let (url, is_plain) = (named.url.clone(), named.method.is_none());
-        let route = self.survey.ask(named).await?;
+        let route = self.asker.ask(named).await?;
         if route.status == 402 || !route.terms.is_empty() || !is_plain {
             self.routes.push(route);
             return Ok(());
@@ -52,7 +52,7 @@ impl Search {
             Some(listed) => self.add_listed(listed).await,
             None if !may_discover && (url == root || route.status == 404) => Ok(()),
             None if url == root => {
-                let listed = self.survey.discover(&root).await?;
+                let listed = self.asker.discover(&root).await?;
                 if listed.is_empty() {
                     self.notes.push(format!("{root} lists no routes at /.well-known/x402 or /openapi.json; name each with --url, or give --openapi"));
                 }
@@ -73,7 +73,7 @@ impl Search {
     ) -> anyhow::Result<()> {
         let (document, base) = match web_url(place) {
             Ok(url) => {
-                let answer = self.survey.send(Candidate::at(url.clone()), "GET").await?;
+                let answer = self.asker.send(Candidate::at(url.clone()), "GET").await?;
                 let document = answer.document.with_context(|| {
                     format!(
                         "--openapi answered {}, with no JSON or YAML document",
@@ -100,8 +100,8 @@ impl Search {
         self.add_listed(listed).await
     }
 
-    /// Each route to test, with its terms and what the user should know of it.
-    pub(super) fn finish(mut self) -> (Vec<(Candidate, Terms, Vec<String>)>, Vec<String>) {
+    /// The routes to test, and what the user should know of the search.
+    pub(super) fn finish(mut self) -> (Vec<Found>, Vec<String>) {
         let usual = self
             .routes
             .iter()
@@ -156,7 +156,7 @@ impl Search {
             self.notes.push(format!("{} routes that could change data were not asked, since nothing marks them as paid; name one with --url 'POST URL'", unasked.len()));
         }
         let routes: Vec<_> = futures::stream::iter(safe)
-            .map(|it| self.survey.ask(it))
+            .map(|it| self.asker.ask(it))
             .buffered(AT_ONCE)
             .try_collect()
             .await?;
@@ -168,3 +168,6 @@ impl Search {
         Ok(())
     }
 }
+
+/// A route to test, its terms, and what the user should know of it.
+type Found = (Candidate, Terms, Vec<String>);

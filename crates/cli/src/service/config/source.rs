@@ -80,8 +80,14 @@ impl Source {
     }
 
     fn on_line(&self, line: Option<usize>, message: impl std::fmt::Display) -> anyhow::Error {
+        let text = line.and_then(|it| self.text.lines().nth(it.checked_sub(1)?));
+        // A web page or a word processor puts these in, and they look like what belongs there.
+        let hint = match text.is_some_and(|it| it.contains(['\u{a0}', '“', '”'])) {
+            true => " (the line has a no-break space or a curly quote; type it again)",
+            false => "",
+        };
         let line = line.map(|it| format!(", line {it}")).unwrap_or_default();
-        anyhow!("{}{line}: {message:#}", self.path.display())
+        anyhow!("{}{line}: {message:#}{hint}", self.path.display())
     }
 }
 
@@ -135,4 +141,17 @@ fn explain(message: &str) -> String {
 fn child<'a>(item: &'a Item, step: &str) -> Option<&'a Item> {
     item.get(step)
         .or_else(|| item.get(step.parse::<usize>().ok()?))
+}
+
+#[test]
+fn a_character_that_cannot_be_seen_is_named() {
+    let source = Source::new(
+        Path::new("counterfoil.toml"),
+        "\nstart =\u{a0}\"npm start\"\n",
+    );
+    let error = source.parse().err().unwrap().to_string();
+    assert!(
+        error.contains("line 2") && error.contains("no-break space"),
+        "{error}"
+    );
 }

@@ -26,7 +26,7 @@ const DISCOVERY: [&str; 4] = [
 ];
 
 /// Sends the requests.
-pub(super) struct Survey {
+pub(super) struct Asker {
     pub(super) headers: HeaderMap,
 }
 
@@ -51,7 +51,7 @@ pub(super) struct Route {
     pub(super) document: Option<Value>,
 }
 
-impl Survey {
+impl Asker {
     /// A route with no method is asked with GET, and then with POST if it has no GET.
     pub(super) async fn ask(&self, candidate: Candidate) -> anyhow::Result<Route> {
         let route = self

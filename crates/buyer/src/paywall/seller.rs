@@ -21,7 +21,7 @@ const IN_TIME_BY: Duration = Duration::from_millis(300);
 /// An answer, or `None` to close the connection, and how long after the request it is due.
 type Reply = (Option<Response>, Duration);
 
-pub(super) struct Till {
+pub(super) struct Seller {
     shop: Shop,
     other_port: u16,
     enough: Signal,
@@ -31,7 +31,7 @@ pub(super) struct Till {
     payments: Vec<(Signed, Option<String>)>,
 }
 
-impl Till {
+impl Seller {
     pub(super) fn new(shop: Shop, other_port: u16, enough: Signal) -> Self {
         Self {
             purchase: Purchase::new(shop.wallet.payer()),
