@@ -114,7 +114,11 @@ pub fn path_variants(url: &Url) -> Vec<(&'static str, Url)> {
         .trim_end_matches('/')
         .rsplit_once('/')
         .unwrap_or_default();
-    let slash = if path.ends_with('/') { "/" } else { "" };
+    let slash = if path.ends_with('/') && path != "/" {
+        "/"
+    } else {
+        ""
+    };
     let named = |name: String| format!("{parent}/{name}{slash}");
     let toggled = match path.strip_suffix('/') {
         Some(bare) => (!bare.is_empty()).then(|| bare.to_owned()),

@@ -118,6 +118,9 @@ impl Protocol for Seller {
         if check == id::X402_28 {
             run.advertise_identifier(false);
         }
+        if check == id::X402_36 {
+            run.challenge()["extensions"] = json!({"bazaar": {"info": {}, "schema": {}}});
+        }
         run.add(id::X402_22, SIMULATION).reads(Simulation::Succeeds);
         for label in MALFORMED {
             run.add(id::X402_23, label).gets(status(400));

@@ -39,7 +39,7 @@ tables! { Charge;
         "pushed, 402, then served", fail("owes a 5xx"), |run| pushed(run).gets_each([refuses(), serves()]);
         "pushed, then 500", error(Unreachable, "presented again"), |run| pushed(run).gets(status(500));
         "charged, then 403", error(Configuration, "by policy"), |run| run.purchase().gets(status(403));
-        "charged, then 404", error(Configuration, "check the URL"), |run| run.purchase().gets(status(404));
+        "charged, then 404", error(Configuration, "check your request"), |run| run.purchase().gets(status(404));
         "charged, and no answer", error(Unreachable, "the payment settled"), |run| run.purchase().gets(timeout());
         "the seller's RPC failed", error(Unreachable, "was not charged"), |run| run.purchase().ends(End::Dead).gets(refuses_as(ProblemCode::SettlementFailed));
         "refused too late", LATE, |run| run.purchase().ends(End::Dead).gets(refuses().late());

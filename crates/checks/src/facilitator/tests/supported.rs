@@ -13,7 +13,7 @@ tables! { Facilitator;
         "a kind with no scheme", fail("a kind lacks"), |run| run.listing()["kinds"][0]["scheme"].take();
         "no extensions", fail("extensions is missing"), |run| run.listing()["extensions"].take();
         "no signers", fail("signers is missing"), |run| run.listing()["signers"].take();
-        "a bad signer", fail("not a Stellar address"), |run| run.listing()["signers"]["stellar:*"][1] = json!("0x1234");
+        "a bad signer", fail("not an address on Stellar"), |run| run.listing()["signers"]["stellar:*"][1] = json!("0x1234");
         "version 1", fail("no kind is version 2"), |run| run.listing()["kinds"][0]["x402Version"] = json!(1);
         "a network's name", fail("no kind is version 2"), |run| run.listing()["kinds"][0]["network"] = json!("stellar-testnet");
         "an API key is needed", error(Configuration, "--header"), |run| run.probe(SUPPORTED).gets(status(401));

@@ -88,7 +88,7 @@ tables! { Facilitator;
     }
     FAC_05 {
         "all invalid", pass("called invalid"), |_| {};
-        "only the first operation is read", fail("two operations"), |run| run.flawed(TwoOperations).gets(valid());
+        "only the first operation is read", fail("an extra operation"), |run| run.flawed(TwoOperations).gets(valid());
         "a classic payment is submitted", fail("yet settled"), |run| run.flawed(ClassicPayment).ends(End::Spent);
         "a classic payment is open", UNRESOLVED, |run| run.flawed(ClassicPayment).ends(End::Open);
         "it refuses everything", NO_CONTROL, |run| refuses_everything(run);
@@ -116,7 +116,7 @@ tables! { Facilitator;
     }
     FAC_09 {
         "all invalid", pass("called invalid"), |_| {};
-        "the first signer pays", fail("1 stroop"), |run| run.first(SignerAsPayer.label()).gets(valid());
+        "the first signer pays", fail("1 base unit"), |run| run.first(SignerAsPayer.label()).gets(valid());
         "the fee-bump account", fail("as with the official SDK"), |run| screens_first_signer(run);
         "one signer was not tried", UNPROBED, |run| run.flawed(SignerAsSource).gets_each([]).pay = None;
         "no signers", skip(Dependency, "lists no signer"), |run| no_signers(run);

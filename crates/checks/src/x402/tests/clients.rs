@@ -12,11 +12,6 @@ fn cors<'a>(run: &'a mut Script<Seller>, exposed: &str, allowed: &str) -> &'a mu
     run.probe(CROSS_ORIGIN).gets(reply).reply()
 }
 
-fn bazaar(run: &mut Script<Seller>) -> &mut Step {
-    run.challenge()["extensions"] = json!({"bazaar": {"info": {}, "schema": {}}});
-    run.probe(SCHEMA)
-}
-
 tables! { Seller;
     X402_35 {
         "no CORS", pass("CORS is off"), |_| {};
@@ -34,9 +29,9 @@ tables! { Seller;
         "a rate limit", error(Unreachable, "rate limit"), |run| run.probe(CROSS_ORIGIN).gets(status(429));
     }
     X402_36 {
-        "valid", pass("valid under its own"), |run| bazaar(run);
-        "invalid", warn("info/input"), |run| bazaar(run).reads(["info/input: a field is missing"]);
+        "valid", pass("valid under its own"), |_| {};
+        "invalid", warn("info/input"), |run| run.probe(SCHEMA).reads(["info/input: a field is missing"]);
         "no schema", warn("lacks its info or its schema"), |run| run.challenge()["extensions"] = json!({"bazaar": {"info": {}}});
-        "not advertised", skip(NotApplicable, "does not advertise"), |_| {};
+        "not advertised", skip(NotApplicable, "does not advertise"), |run| run.challenge()["extensions"].take();
     }
 }

@@ -8,6 +8,7 @@ fn cheapest(run: &mut Script<Seller>) {
     for pay in run.steps.iter_mut().filter_map(|it| it.pay.as_mut()) {
         pay.transfer.amount = 1;
     }
+    run.of(id::X402_31, OTHER_RECIPIENT).reply().json["accepts"][0]["amount"] = json!("1");
 }
 
 fn nothing_accepted(run: &mut Script<Seller>) {

@@ -69,6 +69,6 @@ tables! { Seller;
         "one was not sent", UNPROBED, |run| run.without(SECOND);
         "refused at verification", skip(NotApplicable, "before settlement"), |run| run.probe(SECOND).gets(asks());
         "both settle", skip(NotApplicable, "both payments settled"), |run| run.probe(SECOND).ends(End::Spent).gets(serves());
-        "a price in XLM", skip(NotApplicable, "XLM"), |run| priced_in_xlm(run);
+        "a price in XLM", skip(NotApplicable, "own coin"), |run| priced_in_xlm(run);
     }
 }

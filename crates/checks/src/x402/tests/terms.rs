@@ -10,9 +10,9 @@ tables! { Seller;
     X402_20 {
         "sound terms", pass("well formed"), |_| {};
         "a contract as payTo", pass("well formed"), |run| run.terms()["payTo"] = json!(NETWORK.xlm());
-        "an asset code", fail("not a contract address"), |run| run.terms()["asset"] = json!("USDC");
-        "an account as asset", fail("not a contract address"), |run| run.terms()["asset"] = json!(key("issuer").address());
-        "an EVM payTo", fail("not a Stellar address"), |run| run.terms()["payTo"] = json!("0x1234");
+        "an asset code", fail("not a token's address"), |run| run.terms()["asset"] = json!("USDC");
+        "an account as asset", fail("not a token's address"), |run| run.terms()["asset"] = json!(key("issuer").address());
+        "an EVM payTo", fail("not an address on Stellar"), |run| run.terms()["payTo"] = json!("0x1234");
         "a decimal amount", fail("base units"), |run| run.terms()["amount"] = json!("0.01");
         "no price", fail("base units"), |run| run.terms()["amount"] = json!("0");
         "unsponsored", fail("areFeesSponsored"), |run| run.terms()["extra"]["areFeesSponsored"] = json!(false);
@@ -36,7 +36,7 @@ tables! { Seller;
     X402_22 {
         "it succeeds", pass("succeeds in simulation"), |_| {};
         "no key", pass("can hold it"), |run| { run.options.keyless = true; run.probe(SIMULATION).reads(Simulation::Receivable) };
-        "no token", fail("no contract at"), |run| run.probe(SIMULATION).reads(Simulation::NoToken);
+        "no token", fail("no token contract at"), |run| run.probe(SIMULATION).reads(Simulation::NoToken);
         "no account", fail("does not exist"), |run| fails_with(run, 6);
         "a full trustline", fail("no room"), |run| fails_with(run, 10);
         "not authorized", fail("not authorized"), |run| fails_with(run, 11);
