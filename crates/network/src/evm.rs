@@ -223,11 +223,18 @@ impl EvmRpc {
         value: U256,
         data: Bytes,
     ) -> Result<B256, RpcError> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Fees {
+            base_fee_per_gas: U256,
+        }
         let from = key.address();
-        let (chain_id, nonce, price, gas) = tokio::try_join!(
+        let (chain_id, nonce, price, fees, gas) = tokio::try_join!(
             self.chain_id(),
             self.number("eth_getTransactionCount", json!([from, "pending"])),
             self.number("eth_gasPrice", json!([])),
+            self.0
+                .call::<Fees>("eth_getBlockByNumber", json!(["latest", false])),
             self.number(
                 "eth_estimateGas",
                 json!([{"from": from, "to": to, "value": value, "data": data}])
@@ -238,11 +245,12 @@ impl EvmRpc {
                 "eip155:{chain_id} is not a supported test network"
             ))));
         }
-        // The margins cover a base fee that rises, and state that changes, before the block.
+        // The margins cover a base fee that rises, and state that changes, before the block. The tip
+        // gets none: a node suggests the tips that it last saw, so a multiple of it would compound.
         let raw = key.sign_transaction(&Transaction {
             chain_id,
             nonce,
-            gas_price: U256::from(price.saturating_mul(2)),
+            gas_price: U256::from(price).saturating_add(fees.base_fee_per_gas),
             gas: gas.saturating_add(gas / 2),
             to,
             value,

@@ -128,3 +128,19 @@ fn the_bytecode_is_what_the_contracts_compile_to() {
         "contracts.json is stale; {script} says how to renew it"
     );
 }
+
+#[tokio::test]
+#[ignore = "needs anvil"]
+async fn calls_in_a_row_do_not_bid_their_own_gas_price_up() {
+    let chain = Evm::start(0).await.unwrap();
+    let (rpc, sender) = (chain.rpc(), Key::from_seed([4; 32]));
+    chain.fund(sender.address(), 0).await.unwrap();
+    let before = rpc.gas_balance(sender.address()).await.unwrap();
+    for _ in 0..40 {
+        let call = rpc.submit(&sender, sender.address(), U256::ZERO, Default::default());
+        assert!(call.await.unwrap().succeeded);
+    }
+    let spent = before - rpc.gas_balance(sender.address()).await.unwrap();
+    let gwei_per_gas = spent / U256::from(40 * 21_000 * 10u64.pow(9));
+    assert!(gwei_per_gas < U256::from(20), "{gwei_per_gas}");
+}
