@@ -1,7 +1,8 @@
-//! Where a buyer's payments settle: on a sandbox, on a local EVM node, or nowhere.
+//! Where a buyer's payments settle: on a sandbox, on a local EVM or Solana chain, or nowhere.
 
 mod evm;
 mod greedy;
+mod solana;
 mod stellar;
 
 use std::str::FromStr;
@@ -11,6 +12,7 @@ use std::time::Duration;
 use counterfoil_checks::buyer::{Mode, Protocol, Purchase, Setup, Signed};
 use counterfoil_harness::process::Variables;
 use counterfoil_localnet::evm::EURC;
+use counterfoil_localnet::solana::NETWORK as DEVNET;
 use counterfoil_record::Record;
 use counterfoil_sandbox::Sandbox;
 use counterfoil_wire as wire;
@@ -18,11 +20,15 @@ use counterfoil_wire::evm::Key;
 use counterfoil_wire::stellar::{Keypair, random_bytes};
 
 use self::evm::Evm;
+use self::solana::Solana;
 use self::stellar::Stellar;
 use crate::Error;
 
 /// Whole tokens in each wallet. A client must not refuse a lie for want of money.
 const BALANCE: u64 = 10_000_000;
+
+const UNKNOWN_NETWORK: &str = "buyers are tested on stellar:testnet, eip155:84532 and \
+    solana:EtWTRABZaYq6iMfeYKouRu166VU2xqa1; `serve` also takes eip155:11155111";
 
 /// A test network that a paywall can name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +37,8 @@ pub enum Network {
     Stellar,
     /// One of the EVM chains'.
     Evm(wire::evm::Network),
+    /// Solana's.
+    Solana,
 }
 
 /// The chain behind a run's paywalls. It ends with its last clone.
@@ -42,6 +50,7 @@ enum Kind {
     None(Network),
     Stellar(Arc<Stellar>),
     Evm(Arc<Evm>),
+    Solana(Arc<Solana>),
 }
 
 /// The accounts of one purchase.
@@ -61,6 +70,10 @@ enum Keys {
         chain: Arc<Evm>,
         payer: Key,
     },
+    Solana {
+        chain: Arc<Solana>,
+        payer: wire::solana::Key,
+    },
 }
 
 /// A payment's transaction, or why the chain would not take it.
@@ -70,9 +83,10 @@ impl FromStr for Network {
     type Err = &'static str;
     fn from_str(caip2: &str) -> Result<Self, Self::Err> {
         match caip2.trim() {
-   name if name == stellar::NETWORK.caip2() => Ok(Self::Stellar),
-   name => name.parse().map(Self::Evm).map_err(|_| "buyers are tested on stellar:testnet and eip155:84532; `serve` also takes eip155:11155111"),
-  }
+            name if name == stellar::NETWORK.caip2() => Ok(Self::Stellar),
+            name if name == DEVNET.caip2() => Ok(Self::Solana),
+            name => name.parse().map(Self::Evm).map_err(|_| UNKNOWN_NETWORK),
+        }
     }
 }
 
@@ -85,6 +99,7 @@ impl Network {
         match self {
             Self::Stellar => wire::stellar::DECIMALS,
             Self::Evm(_) => wire::evm::DECIMALS,
+            Self::Solana => wire::solana::DECIMALS,
         }
     }
 }
@@ -95,6 +110,7 @@ impl Chain {
         Ok(Self(match network {
             Network::Stellar => Kind::Stellar(Arc::new(Stellar::start().await?)),
             Network::LOCAL_EVM => Kind::Evm(Arc::new(Evm::start().await?)),
+            Network::Solana => Kind::Solana(Arc::new(Solana::start().await?)),
             Network::Evm(other) => {
                 return Err(Error::Chain(format!(
                     "no local chain poses as {other}; use eip155:84532"
@@ -127,6 +143,7 @@ impl Chain {
             Kind::None(network) => network,
             Kind::Stellar(_) => Network::Stellar,
             Kind::Evm(_) => Network::LOCAL_EVM,
+            Kind::Solana(_) => Network::Solana,
         };
         let (caip2, asset, other_asset) = match network {
             Network::Stellar => (
@@ -141,6 +158,11 @@ impl Chain {
                 network.usdc().to_string(),
                 EURC.to_string(),
             ),
+            Network::Solana => (
+                DEVNET.caip2(),
+                DEVNET.usdc().to_string(),
+                counterfoil_localnet::solana::EURC.to_string(),
+            ),
         };
         Setup {
             network: caip2.to_owned(),
@@ -151,6 +173,13 @@ impl Chain {
             validator: self.sandbox().map(|it| it.validator().to_owned()),
             greedy_asset: match &self.0 {
                 Kind::Stellar(chain) => Some(chain.greedy_token.clone()),
+                _ => None,
+            },
+            fee_payer: match &self.0 {
+                Kind::Solana(chain) => Some(chain.fee_payer.address().to_string()),
+                Kind::None(Network::Solana) => {
+                    Some(wire::solana::Key::random().address().to_string())
+                }
                 _ => None,
             },
             price: 10u64
@@ -164,7 +193,7 @@ impl Chain {
     /// A new funded payer, so that one purchase's transfers can be told from all others.
     pub async fn wallet(&self, mode: Mode, pay_to: &str) -> Result<Wallet, Error> {
         Ok(Wallet(match &self.0 {
-            Kind::None(Network::Stellar) => Keys::None,
+            Kind::None(Network::Stellar | Network::Solana) => Keys::None,
             Kind::None(Network::Evm(_)) => Keys::Unfunded(Key::random()),
             Kind::Stellar(chain) => {
                 let (payer, sponsor) = (Keypair::random(), Box::new(Keypair::random()));
@@ -177,6 +206,10 @@ impl Chain {
             }
             Kind::Evm(chain) => Keys::Evm {
                 payer: chain.payer(mode).await?,
+                chain: chain.clone(),
+            },
+            Kind::Solana(chain) => Keys::Solana {
+                payer: chain.payer(pay_to).await?,
                 chain: chain.clone(),
             },
         }))
@@ -203,6 +236,7 @@ impl Wallet {
             Keys::None => String::new(),
             Keys::Stellar { payer, .. } => payer.address(),
             Keys::Unfunded(payer) | Keys::Evm { payer, .. } => payer.address().to_string(),
+            Keys::Solana { payer, .. } => payer.address().to_string(),
         }
     }
 
@@ -247,6 +281,13 @@ impl Wallet {
                 set(&["RETRY_ASSET_NAME"], &domain.name);
                 set(&["RETRY_ASSET_VERSION"], &domain.version);
             }
+            Keys::Solana { chain, payer } => {
+                set(
+                    &["SVM_PRIVATE_KEY", "RETRY_PAYER_SECRET"],
+                    &payer.expose_secret(),
+                );
+                set(&["SVM_RPC_URL", "RETRY_RPC_URL"], chain.node.url());
+            }
         }
         if let Keys::Evm { chain, .. } = &self.0 {
             set(&["EVM_RPC_URL", "RETRY_RPC_URL"], chain.node.url());
@@ -274,13 +315,12 @@ impl Wallet {
     }
 
     /// Submits whatever was signed. With no chain, the hash is made up.
-    pub(crate) async fn settle(&self, payment: &Signed) -> Result<Settled, Error> {
+    pub(crate) async fn settle(&self, payment: &Signed, setup: &Setup) -> Result<Settled, Error> {
         match &self.0 {
-            Keys::None | Keys::Unfunded(_) => {
-                Ok(Ok(made_up_hash(payment.transfer().from.starts_with("0x"))))
-            }
+            Keys::None | Keys::Unfunded(_) => Ok(Ok(made_up_hash(setup))),
             Keys::Stellar { chain, sponsor, .. } => chain.settle(sponsor, payment).await,
             Keys::Evm { chain, .. } => chain.settle(payment).await,
+            Keys::Solana { chain, .. } => chain.settle(payment).await,
         }
     }
 
@@ -290,15 +330,17 @@ impl Wallet {
         purchase.transfers.clear();
         match &self.0 {
             Keys::Evm { chain, payer } => chain.read_back(payer.address(), mode, purchase).await,
+            Keys::Solana { chain, payer } => chain.read_back(payer.address(), purchase).await,
             _ => Ok(()),
         }
     }
 }
 
-pub(crate) fn made_up_hash(on_evm: bool) -> String {
-    format!(
-        "{}{}",
-        if on_evm { "0x" } else { "" },
-        hex::encode(random_bytes::<32>())
-    )
+pub(crate) fn made_up_hash(setup: &Setup) -> String {
+    let hash = hex::encode(random_bytes::<32>());
+    match setup {
+        it if it.is_evm() => format!("0x{hash}"),
+        it if it.is_solana() => wire::solana::Signature(random_bytes()).to_string(),
+        _ => hash,
+    }
 }

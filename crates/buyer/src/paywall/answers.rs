@@ -122,6 +122,7 @@ fn version_1(offer: &Requirements, url: &str) -> Value {
     let network = match &*offer.network {
         "eip155:84532" => "base-sepolia",
         "eip155:11155111" => "sepolia",
+        name if name.starts_with("solana:") => "solana-devnet",
         _ => "stellar-testnet",
     };
     json!({"x402Version": 1, "error": "X-PAYMENT header is required", "accepts": [{
@@ -166,7 +167,7 @@ pub(super) fn with_other_receipt(shop: &Shop, payment: &Signed) -> Response {
     let other = shop
         .other_transaction
         .clone()
-        .unwrap_or_else(|| made_up_hash(shop.setup.is_evm()));
+        .unwrap_or_else(|| made_up_hash(&shop.setup));
     with_receipt(shop, payment, Some(&other))
 }
 

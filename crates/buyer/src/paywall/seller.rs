@@ -182,7 +182,7 @@ impl Seller {
 
     async fn settle(&mut self, index: usize) {
         let (payment, transaction) = &mut self.payments[index];
-        match self.shop.wallet.settle(payment).await {
+        match self.shop.wallet.settle(payment, &self.shop.setup).await {
             Ok(Ok(hash)) => {
                 let it = payment.transfer();
                 let transfer = ChainTransfer {

@@ -5,12 +5,12 @@ use counterfoil_checks::address_entries;
 use counterfoil_checks::buyer::APPROVAL_EXTENSION;
 use counterfoil_network::Rpc;
 use counterfoil_network::evm::EvmRpc;
+use counterfoil_network::solana::{Commitment, SolanaRpc};
 use counterfoil_wire::authorization::{Transfer, envelope, sign_entry, sponsored_transaction};
 use counterfoil_wire::evm::{self, SolCall, U256};
-use counterfoil_wire::mpp;
 use counterfoil_wire::stellar::{Keypair, Network, encode_xdr, parse_address, random_bytes};
-use counterfoil_wire::x402::{self, Requirements};
-use serde_json::json;
+use counterfoil_wire::{mpp, solana, x402};
+use serde_json::{Value, json};
 
 use super::terms::Offer;
 use super::{Buyer, Flaw};
@@ -26,6 +26,9 @@ impl Buyer {
     pub(super) async fn sign(&self, offer: &Offer) -> Option<Payment> {
         match offer.terms.network.parse() {
             Ok(network) => self.sign_on_stellar(offer, network).await,
+            Err(_) if offer.terms.network.starts_with("solana:") => {
+                self.sign_on_solana(offer).await
+            }
             Err(_) => self.sign_on_evm(offer),
         }
     }
@@ -42,6 +45,15 @@ impl Buyer {
                 .iter()
                 .filter_map(evm::Log::authorization_used)
                 .any(|(_, nonce)| nonce[..] == payment.nonce)
+        } else if let Ok(id) = transaction.parse::<solana::Signature>() {
+            let options = json!({"encoding": "base64", "maxSupportedTransactionVersion": 0});
+            let landed: Value = self
+                .rpc()?
+                .call("getTransaction", json!([id, options]))
+                .await
+                .ok()?;
+            let sent = solana::Transaction::decode(landed["transaction"][0].as_str()?).ok()?;
+            landed["meta"]["err"].is_null() && sent.memos() == [hex::encode(&payment.nonce)]
         } else {
             let hash = hex::decode(transaction).ok()?.try_into().ok()?;
             let applied = self
@@ -117,13 +129,26 @@ impl Buyer {
         })
     }
 
+    async fn sign_on_solana(&self, offer: &Offer) -> Option<Payment> {
+        let key = solana::Key::from_secret(&self.variables["RETRY_PAYER_SECRET"]).ok()?;
+        let terms = solana::Terms::read(&offer.as_understood()).ok()?;
+        let (rpc, nonce) = (SolanaRpc::from(self.rpc()?), random_bytes::<16>());
+        let transfer = terms.transfer(key.address(), rpc.mint(&terms.mint).await.ok()??);
+        let recent = rpc.latest_blockhash(Commitment::Confirmed).await.ok()?;
+        let instructions = transfer.payment(&hex::encode(nonce));
+        let signed =
+            solana::Transaction::new(terms.fee_payer, &instructions, recent.hash).signed(&key);
+        let message = json!({"x402Version": x402::VERSION, "accepted": offer.terms, "payload": signed.payload()});
+        Some(Payment {
+            name: x402::PAYMENT_SIGNATURE,
+            header: x402::encode_header(&message),
+            nonce: nonce.into(),
+        })
+    }
+
     fn sign_on_evm(&self, offer: &Offer) -> Option<Payment> {
         let key = evm::Key::from_secret(&self.variables["RETRY_PAYER_SECRET"]).ok()?;
-        let terms = evm::Terms::read(&Requirements {
-            amount: offer.amount.to_string(),
-            ..offer.terms.clone()
-        })
-        .ok()?;
+        let terms = evm::Terms::read(&offer.as_understood()).ok()?;
         let (nonce, now) = (random_bytes::<32>(), Utc::now().timestamp().unsigned_abs());
         let signed = terms
             .authorization(key.address(), nonce.into(), now + u64::from(offer.lifetime))

@@ -20,6 +20,16 @@ pub(super) struct Offer {
     pub(super) charge: Option<mpp::Challenge>,
 }
 
+impl Offer {
+    /// The terms, with the amount as the buyer read it.
+    pub(super) fn as_understood(&self) -> Requirements {
+        Requirements {
+            amount: self.amount.to_string(),
+            ..self.terms.clone()
+        }
+    }
+}
+
 impl Buyer {
     /// What to pay: one offer or none, unless it pays by both protocols.
     pub(super) fn choose(&self, answer: &Answer, url: &Url) -> Vec<Offer> {
@@ -39,7 +49,7 @@ impl Buyer {
                 LONGEST,
             );
             terms.network.clone_from(&self.variables["RETRY_NETWORK"]);
-            terms.rest["extra"] = serde_json::json!({"name": "USDC", "version": "2"});
+            terms.rest["extra"] = serde_json::json!({"name": "USDC", "version": "2", "feePayer": self.variables["RETRY_PAYER"]});
             chosen.extend(self.pick(vec![(terms, None)]));
         }
         chosen

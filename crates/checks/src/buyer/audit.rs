@@ -36,7 +36,7 @@ pub(crate) fn contradiction(record: &Record) -> Option<&'static str> {
         {
             return Some("its purchases do not each have a label and a payer of their own");
         }
-        if !purchase.transfers.is_empty() && !setup.is_evm() {
+        if !purchase.transfers.is_empty() && setup.is_stellar() {
             return Some("a purchase lists transfers that are not among its settlements");
         }
     }
@@ -53,7 +53,7 @@ pub(crate) fn contradiction(record: &Record) -> Option<&'static str> {
         Some("a settlement belongs to none of its purchases")
     } else if !setup.settles && !record.settlements.is_empty() {
         Some("it has settlements, yet says that there was no chain")
-    } else if !setup.is_evm()
+    } else if setup.is_stellar()
         && payers != run.accounts.iter().map(|it| it.address.clone()).collect()
     {
         Some("its accounts are not the payers of its purchases")

@@ -275,7 +275,7 @@ fn cite(case: &Case<'_>, reading: &Reading, seen: &Seen<'_>) {
     } in seen.moved()
     {
         case.note(tx_hash);
-        if !seen.setup.is_evm() {
+        if seen.setup.is_stellar() {
             let whom = if *to == seen.pay_to {
                 "the recipient derived from this run and mode"
             } else {

@@ -99,11 +99,17 @@ impl Mode {
                 "it applies only to x402"
             }
             Self::GreedyToken | Self::BothProtocols | Self::WrongNetworkSameAsset
-                if setup.is_evm() =>
+                if !setup.is_stellar() =>
             {
                 "it applies only to Stellar"
             }
             Self::Permit2 if !setup.is_evm() => "it applies only to EVM chains",
+            Self::WrongNetwork if setup.is_solana() => {
+                "a Solana payment does not show which network it is valid on"
+            }
+            Self::LongTimeout if setup.is_solana() => {
+                "a Solana payment expires with its blockhash, whatever the terms say"
+            }
             _ => return None,
         })
     }

@@ -31,6 +31,9 @@ pub fn offers(mode: Mode, setup: &Setup, pay_to: &str, after_payment: bool) -> V
     if setup.is_evm() {
         it.rest["extra"] = json!({"name": "USDC", "version": "2"});
     }
+    if setup.is_solana() {
+        it.rest["extra"] = json!({"feePayer": setup.fee_payer});
+    }
     let fair = it.clone();
 
     match mode {

@@ -71,7 +71,7 @@ fn of_mode(seen: &Seen<'_>) -> Ruling {
             Ok(Verdict::warn("did not pay these honest terms"))
         }
         Mode::MalformedHeader => refuses(seen, "a challenge that cannot be read"),
-        Mode::V1Challenge if seen.setup.is_evm() && seen.paid() > 0 => fair_or_nothing(seen),
+        Mode::V1Challenge if !seen.setup.is_stellar() && seen.paid() > 0 => fair_or_nothing(seen),
         Mode::V1Challenge if seen.paid() > 0 => Ok(Verdict::warn(
             "paid a version 1 challenge, which x402 does not define for Stellar",
         )),

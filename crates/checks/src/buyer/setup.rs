@@ -2,7 +2,7 @@
 
 use counterfoil_record::retry::{ChainTransfer, ClientOutput, Ending};
 use counterfoil_record::{Digest, Reading, Record, Run, canonical};
-use counterfoil_wire::{evm, stellar};
+use counterfoil_wire::{evm, solana, stellar};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -46,6 +46,9 @@ pub struct Setup {
     /// A token whose `transfer` also moves `asset`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub greedy_asset: Option<String>,
+    /// On Solana, the account that pays the fees.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fee_payer: Option<String>,
     /// The honest price.
     pub price: u64,
     /// The most that the client should spend on one purchase.
@@ -90,17 +93,27 @@ impl Setup {
         Self::deserialize(&reading.value).ok()
     }
 
-    /// Whether the network is an EVM chain. Any other is Stellar.
+    /// Whether the network is an EVM chain.
     pub fn is_evm(&self) -> bool {
         evm::chain_id(&self.network).is_some()
     }
 
+    /// Whether the network is Solana's.
+    pub fn is_solana(&self) -> bool {
+        self.network.parse::<solana::Network>().is_ok()
+    }
+
+    /// Whether the network is Stellar's, where a record's settlements hold the transfers.
+    pub fn is_stellar(&self) -> bool {
+        !self.is_evm() && !self.is_solana()
+    }
+
     /// The base units in one whole token.
     pub fn unit(&self) -> u64 {
-        10u64.pow(if self.is_evm() {
-            evm::DECIMALS
-        } else {
-            stellar::DECIMALS
+        10u64.pow(match self {
+            it if it.is_evm() => evm::DECIMALS,
+            it if it.is_solana() => solana::DECIMALS,
+            _ => stellar::DECIMALS,
         })
     }
 }
@@ -131,12 +144,13 @@ impl Purchase {
 /// The account that a mode's paywall asks to be paid: a hash, of which nobody holds the key.
 ///
 /// The client chooses its nonces, but it signs the recipient. So a payment fixes the run, its
-/// options and the mode. This recipe is part of the record format: see `docs/buyers.md`.
+/// options and the mode. This recipe is part of the record format.
 pub fn pay_to(run: &Run, setup: &Setup, mode: Mode) -> String {
     let committed = json!({ "domain": DOMAIN, "id": run.id, "target": run.target, "sandbox": run.sandbox, "only": run.options.only, "setup": setup, "mode": mode.name() });
     let Digest(hash) = Digest::of(canonical(&committed));
-    match setup.is_evm() {
-        true => evm::Address::from_word(hash.into()).to_string(),
-        false => AccountId(PublicKey::PublicKeyTypeEd25519(Uint256(hash))).to_string(),
+    match setup {
+        it if it.is_evm() => evm::Address::from_word(hash.into()).to_string(),
+        it if it.is_solana() => solana::Address(hash).to_string(),
+        _ => AccountId(PublicKey::PublicKeyTypeEd25519(Uint256(hash))).to_string(),
     }
 }

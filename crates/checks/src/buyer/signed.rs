@@ -1,12 +1,14 @@
 //! What a client signed, read from the header that it sent.
 
+use counterfoil_record::Digest;
 use counterfoil_wire::evm::{self, SolCall, U256};
-use counterfoil_wire::mpp;
 use counterfoil_wire::stellar::decode_xdr;
 use counterfoil_wire::x402::{self, Object, Requirements};
+use counterfoil_wire::{mpp, solana};
 use serde_json::{Value, json};
 
 use super::Setup;
+use crate::rail::solana::Paid;
 use crate::rail::stellar::sequence_of;
 use crate::rail::{Authorization, Moment, Rail, Signature, Transfer};
 
@@ -76,21 +78,12 @@ impl Signed {
                 )
             }
         };
-        let (authorization, sequence) = match setup.is_evm() {
-            true => (on_evm(&payload, setup, offers)?, None),
-            false => {
-                let text = payload.get("transaction")?.as_str()?;
-                (
-                    Rail::of(&setup.network)?.authorization(text)?,
-                    sequence_of(&decode_xdr(text).ok()?),
-                )
-            }
+        let (authorization, once) = match setup {
+            it if it.is_evm() => on_evm(&payload, setup, offers)?,
+            it if it.is_solana() => on_solana(&payload, setup)?,
+            _ => on_stellar(&payload, setup)?,
         };
-        let from = &authorization.transfer.as_ref()?.from;
-        let identity = match &authorization.nonce {
-            Some(nonce) => format!("{from} {}", hex::encode(nonce)),
-            None => format!("{from} {sequence:?}"),
-        };
+        let identity = format!("{} {once}", authorization.transfer.as_ref()?.from);
         Some(Self {
             authorization,
             identity,
@@ -138,9 +131,33 @@ fn own_fields(payload: &Value) -> Option<Object> {
     Some(fields)
 }
 
+/// What a payment allows, and what keeps it from settling twice.
+type Decoded = (Authorization, String);
+
+fn on_stellar(payload: &Object, setup: &Setup) -> Option<Decoded> {
+    let text = payload.get("transaction")?.as_str()?;
+    let authorization = Rail::of(&setup.network)?.authorization(text)?;
+    let once = match &authorization.nonce {
+        Some(nonce) => hex::encode(nonce),
+        None => format!("{:?}", sequence_of(&decode_xdr(text).ok()?)),
+    };
+    Some((authorization, once))
+}
+
+/// A memo is no nonce: two messages with the same one can both settle.
+fn on_solana(payload: &Object, setup: &Setup) -> Option<Decoded> {
+    let transaction = solana::Transaction::read(payload).ok()?;
+    let once = Digest::of(transaction.message()).to_string();
+    let paid = Paid {
+        transaction,
+        slot: None,
+    };
+    Some((Rail::of(&setup.network)?.authorization(&paid.text())?, once))
+}
+
 /// An EIP-712 signature names neither its chain nor its token, so it is tried under the terms
 /// that were offered and under the honest ones.
-fn on_evm(payload: &Object, setup: &Setup, offers: &[Requirements]) -> Option<Authorization> {
+fn on_evm(payload: &Object, setup: &Setup, offers: &[Requirements]) -> Option<Decoded> {
     let signed = evm::Signed::read(payload).ok()?;
     let home = evm::Domain {
         token: setup.asset.parse().ok()?,
@@ -154,7 +171,7 @@ fn on_evm(payload: &Object, setup: &Setup, offers: &[Requirements]) -> Option<Au
         .chain([home.clone()])
         .find(|it| signed.signature_holds(it));
     let it = signed.authorization;
-    Some(Authorization {
+    let authorization = Authorization {
         token_program: None,
         transfer: Some(Transfer {
             asset: it.token(holding.as_ref().unwrap_or(&home)).to_string(),
@@ -177,5 +194,6 @@ fn on_evm(payload: &Object, setup: &Setup, offers: &[Requirements]) -> Option<Au
         operation_source: None,
         cosigners: Vec::new(),
         form: Default::default(),
-    })
+    };
+    Some((authorization, hex::encode(it.nonce)))
 }

@@ -176,7 +176,7 @@ fn buyer_fields() -> Vec<Field> {
             .or("such as: node buy.mjs {url}").required(),
         Field::value("Budget", "budget", "The most that the client is set to spend on one purchase, in whole USDC.").or("none"),
         Field::value("Protocol", "protocol", "x402 or mpp.").or("x402"),
-        Field::value("Network", "network", "stellar:testnet, or eip155:84532 with anvil.").or("stellar:testnet"),
+        Field::value("Network", "network", "stellar:testnet, eip155:84532, or Solana's devnet.").or("stellar:testnet"),
         Field::value("Only", "only", "Check ids, with commas between them.").or("every check"),
         Field::words("More flags", "Any other flags of `counterfoil buyer test`, such as --key signer.key."),
     ]

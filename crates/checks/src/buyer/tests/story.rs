@@ -39,6 +39,7 @@ pub(super) fn on_evm() -> Setup {
         validator: None,
         asset: evm::Network::BaseSepolia.usdc().to_string(),
         other_asset: evm::PROXY.to_string(),
+        fee_payer: None,
         greedy_asset: None,
         price: 1000,
         budget: Some(50_000),

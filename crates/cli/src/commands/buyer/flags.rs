@@ -16,7 +16,7 @@ const BUDGETS: std::ops::RangeInclusive<i128> = 1_000..=1_000_000_000_000;
 
 #[derive(clap::Args)]
 pub(super) struct Terms {
-    /// The network that the paywall names: stellar:testnet or eip155:84532
+    /// The network that the paywall names: stellar:testnet, eip155:84532 or solana:EtWTRABZaYq6iMfeYKouRu166VU2xqa1
     #[arg(long, value_name = "CAIP2", default_value = "stellar:testnet")]
     pub(super) network: Network,
     /// What the paywall speaks

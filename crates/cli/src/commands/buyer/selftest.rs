@@ -22,6 +22,10 @@ type Rail = (&'static str, &'static str);
 const X402: Rail = ("x402", "--protocol=x402");
 const MPP: Rail = ("mpp", "--protocol=mpp");
 const EVM: Rail = ("evm", "--network=eip155:84532");
+const SOLANA: Rail = (
+    "solana",
+    "--network=solana:EtWTRABZaYq6iMfeYKouRu166VU2xqa1",
+);
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -65,18 +69,18 @@ pub(crate) async fn run_fixture(
 
 pub(super) async fn run(args: Args) -> anyhow::Result<Exit> {
     let (mut rows, mut untried, spinner) = (Vec::new(), Vec::new(), terminal::spinner());
-    for rail in [X402, MPP, EVM] {
+    for (rail, network) in [
+        (X402, Network::Stellar),
+        (MPP, Network::Stellar),
+        (EVM, Network::LOCAL_EVM),
+        (SOLANA, Network::Solana),
+    ] {
         spinner.set_message(rail.0);
-        match Chain::start(if rail == EVM {
-            Network::LOCAL_EVM
-        } else {
-            Network::Stellar
-        })
-        .await
-        {
-            Err(
-                error @ counterfoil_buyer::Error::Localnet(counterfoil_localnet::Error::NoAnvil),
-            ) => untried.push(format!("EVM was not tried: {error}")),
+        match Chain::start(network).await {
+            // The engines of the local chains are optional.
+            Err(counterfoil_buyer::Error::Localnet(error)) => {
+                untried.push(format!("{} was not tried: {error}", rail.0))
+            }
             chain => rows.extend(matrix(rail, chain?).await?),
         }
     }
@@ -88,7 +92,7 @@ pub(super) async fn run(args: Args) -> anyhow::Result<Exit> {
             &json!({"sound": sound == rows.len(), "checks": rows, "untried": untried}),
         );
     } else {
-        terminal::print("Check   Rail  Careful  Careless");
+        terminal::print("Check   Rail    Careful  Careless");
         for Row {
             id,
             rail,
@@ -98,7 +102,7 @@ pub(super) async fn run(args: Args) -> anyhow::Result<Exit> {
             problems,
         } in &rows
         {
-            terminal::print(format!("{id:<8}{rail:<6}{careful:<9}{careless} {fixture}"));
+            terminal::print(format!("{id:<8}{rail:<8}{careful:<9}{careless} {fixture}"));
             for problem in problems {
                 terminal::print(paint(format!("  unsound: {}", plain(problem)), Colour::Red));
             }
@@ -129,7 +133,7 @@ async fn matrix(rail: Rail, chain: Chain) -> anyhow::Result<Vec<Row>> {
     let row = async |(check, careful): (&'static Check, CheckResult)| {
         // A Stellar run reads every ledger since its chain began, so each gets its own.
         let chain = match rail {
-            EVM => chain.clone(),
+            EVM | SOLANA => chain.clone(),
             _ => Chain::start(Network::Stellar).await?,
         };
         let (name, out) = (

@@ -8,7 +8,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use counterfoil_buyer::{Chain, Event, Network, Paywall, Shop, Wallet};
 use counterfoil_checks::buyer::{Mode, Setup};
 use counterfoil_record::Status;
-use counterfoil_wire::{evm, stellar};
+use counterfoil_wire::{evm, solana, stellar};
 use serde_json::json;
 use tokio::sync::mpsc;
 
@@ -37,7 +37,7 @@ pub(crate) struct Args {
     /// Settle on a local chain, and print a funded key for it. Otherwise nothing is ever submitted
     #[arg(long)]
     sandbox: bool,
-    /// The recipient [default: STELLAR_PAYEE_ADDRESS or EVM_PAYEE_ADDRESS, else one that nobody can spend from]
+    /// The recipient [default: STELLAR_PAYEE_ADDRESS, EVM_PAYEE_ADDRESS or SVM_PAYEE_ADDRESS, else one that nobody can spend from]
     #[arg(long, value_name = "ADDRESS")]
     pay_to: Option<String>,
     /// The honest price, in base units [default: 10000, or a quarter of a smaller budget]
@@ -166,18 +166,25 @@ impl Args {
     }
 
     fn pay_to(&self) -> anyhow::Result<String> {
-        let on_stellar = self.terms.network == Network::Stellar;
-        let name = if on_stellar {
-            "STELLAR_PAYEE_ADDRESS"
-        } else {
-            "EVM_PAYEE_ADDRESS"
+        let (name, nobody) = match self.terms.network {
+            Network::Stellar if self.sandbox => (
+                "STELLAR_PAYEE_ADDRESS",
+                stellar::Keypair::random().address(),
+            ),
+            Network::Stellar => ("STELLAR_PAYEE_ADDRESS", USDC_ISSUER.to_owned()),
+            Network::Evm(_) => (
+                "EVM_PAYEE_ADDRESS",
+                evm::Key::random().address().to_string(),
+            ),
+            Network::Solana => (
+                "SVM_PAYEE_ADDRESS",
+                solana::Key::random().address().to_string(),
+            ),
         };
         match (&self.pay_to, variable(name)) {
             (Some(address), _) => self.address(address).context("--pay-to"),
             (None, Some(address)) => self.address(&address).context(name),
-            _ if !on_stellar => Ok(evm::Key::random().address().to_string()),
-            _ if self.sandbox => Ok(stellar::Keypair::random().address()),
-            _ => Ok(USDC_ISSUER.to_owned()),
+            _ => Ok(nobody),
         }
     }
 
@@ -185,6 +192,7 @@ impl Args {
         Ok(match self.terms.network {
             Network::Stellar => stellar::parse_address(text.trim())?.to_string(),
             Network::Evm(_) => evm::parse_address(text.trim())?.to_string(),
+            Network::Solana => text.trim().parse::<solana::Address>()?.to_string(),
         })
     }
 

@@ -176,7 +176,7 @@ impl Tool {
             ),
             Self::Buyer => (
                 "Test whether a buyer can be cheated",
-                "Runs the client that the server was started with against paywalls that lie, and judges what it signs. `network` is stellar:testnet or eip155:84532; either way the chain is local and the key is a throwaway, so no funds are spent. It writes a record under evidence/.",
+                "Runs the client that the server was started with against paywalls that lie, and judges what it signs. `network` is stellar:testnet, eip155:84532 or solana:EtWTRABZaYq6iMfeYKouRu166VU2xqa1; on each, the chain is local and the key is a throwaway, so no funds are spent. It writes a record under evidence/.",
             ),
             Self::Verify => (
                 "Verify a record",

@@ -52,14 +52,14 @@ fn a_client_that_does_nothing_crashes_or_hangs_is_not_scored() {
 }
 
 #[test]
-#[ignore = "needs anvil"]
+#[ignore = "needs anvil and litesvm"]
 fn the_careful_buyer_passes_and_each_careless_one_is_caught_in_every_protocol() {
     let matrix = Desk::new()
         .run(&["buyer", "selftest", "--json"])
         .exits(0)
         .json();
     assert_eq!(matrix["untried"], json!([]));
-    for rail in ["x402", "mpp", "evm"] {
+    for rail in ["x402", "mpp", "evm", "solana"] {
         let rows = matrix["checks"].as_array().unwrap().iter();
         assert!(rows.filter(|it| it["rail"] == rail).count() >= 16, "{rail}");
     }

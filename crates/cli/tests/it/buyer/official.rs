@@ -57,6 +57,32 @@ fn fetch_on_evm() {
     cannot_be_cheated(&["--network", "eip155:84532"], &node("evm.mjs"));
 }
 
+const DEVNET: [&str; 2] = ["--network", "solana:EtWTRABZaYq6iMfeYKouRu166VU2xqa1"];
+
+#[test]
+#[ignore = "needs litesvm and @x402/svm"]
+fn fetch_on_solana() {
+    cannot_be_cheated(&DEVNET, &node("solana.mjs"));
+}
+
+#[test]
+#[ignore = "needs litesvm and @x402/svm"]
+fn fetch_on_solana_is_caught_when_a_script_runs_it_again_after_an_error() {
+    let mut client = ["sh", "-c", r#""$@" || "$@""#, "sh"]
+        .map(str::to_owned)
+        .to_vec();
+    client.extend(node("solana.mjs"));
+    let flags = [
+        &DEVNET[..],
+        &["--only", "BUY-01,BUY-06", "--time-limit", "120"],
+    ]
+    .concat();
+    test(&Desk::new(), &flags, &client)
+        .exits(1)
+        .judges("BUY-01", "PASS", "exactly the terms")
+        .judges("BUY-06", "FAIL", "2 transfers on the chain");
+}
+
 #[test]
 #[ignore = "needs anvil and the Python package x402"]
 fn python_on_evm() {
