@@ -1,4 +1,4 @@
-//! Create-account, change-trust, payment and bump-sequence, and Friendbot.
+//! Create-account, account-merge, change-trust, payment and bump-sequence, and Friendbot.
 
 use serde_json::Value;
 use stellar_xdr::*;
@@ -15,6 +15,10 @@ fn credit(issuer: &Key) -> AlphaNum4 {
 fn trust(issuer: &Key, limit: i64) -> OperationBody {
     let line = ChangeTrustAsset::CreditAlphanum4(credit(issuer));
     OperationBody::ChangeTrust(ChangeTrustOp { line, limit })
+}
+
+fn merge(heir: &Key) -> OperationBody {
+    OperationBody::AccountMerge(heir.id().into())
 }
 
 fn create(account: &Key, starting_balance: i64) -> OperationBody {
@@ -49,6 +53,10 @@ async fn operations_give_the_documented_results() {
         (&alice, gold(&issuer, 10), "Success"),
         (&alice, trust(&issuer, 0), "Success"),
         (&issuer, gold(&alice, 1), "NoTrust"),
+        (&poor, merge(&nobody), "NoAccount"),
+        (&alice, merge(&bob), "HasSubEntries"),
+        (&poor, merge(&bob), "Success"),
+        (&alice, payment(&poor, Asset::Native, 1), "NoDestination"),
     ];
     for (index, (source, body, code)) in steps.into_iter().enumerate() {
         let tx = net.draft(source, vec![body]).await;
@@ -61,10 +69,8 @@ async fn operations_give_the_documented_results() {
         (payment(&bob, Asset::Native, 0), "Malformed"),
         (create(&alice, XLM), "Malformed"),
         (trust(&alice, 1), "Malformed"),
-        (
-            OperationBody::AccountMerge(bob.id().into()),
-            "OpNotSupported",
-        ),
+        (merge(&alice), "Malformed"),
+        (OperationBody::Inflation, "OpNotSupported"),
     ] {
         let tx = net.draft(&alice, vec![body]).await;
         assert_eq!(codes(&net.refusal(&sign(tx, &[&alice])).await), [code]);

@@ -329,6 +329,7 @@ pub(crate) fn codes(result: &TransactionResultResult) -> Vec<&'static str> {
     };
     let code = |operation: &OperationResult| match operation {
         OperationResult::OpInner(OperationResultTr::CreateAccount(it)) => it.name(),
+        OperationResult::OpInner(OperationResultTr::AccountMerge(it)) => it.name(),
         OperationResult::OpInner(OperationResultTr::Payment(it)) => it.name(),
         OperationResult::OpInner(OperationResultTr::ChangeTrust(it)) => it.name(),
         OperationResult::OpInner(OperationResultTr::BumpSequence(it)) => it.name(),
