@@ -78,9 +78,7 @@ pub(crate) fn authorized(record: &Record, payment: &Payment) -> Option<Amount> {
     let Instrument::Transaction { envelope_xdr } = &payment.instrument else {
         return None;
     };
-    let transfer = Rail::of(&record.run.network)?
-        .authorization(envelope_xdr)?
-        .transfer?;
+    let transfer = Rail::of(&record.run.network)?.named_transfer(envelope_xdr)?;
     Some(Amount {
         units: transfer.amount.to_string(),
         asset: transfer.asset,

@@ -146,6 +146,14 @@ impl Rail {
         }
     }
 
+    /// The transfer that a payment names, whether or not its signature holds.
+    pub fn named_transfer(self, payment: &str) -> Option<Transfer> {
+        match self {
+            Self::Stellar(_) => stellar::first_transfer(&decode_xdr(payment).ok()?),
+            Self::Evm(_) | Self::Solana(_) => self.authorization(payment)?.transfer,
+        }
+    }
+
     /// The transfers that a recorded transaction made, or why they cannot be proved.
     pub fn transfers(self, settlement: &Settlement) -> Result<Vec<Transfer>, String> {
         match self {

@@ -63,6 +63,12 @@ pub(crate) fn signed(
     })
 }
 
+/// The transfer of [`authorization`], without the cost of checking a signature.
+pub(crate) fn first_transfer(envelope: &TransactionEnvelope) -> Option<Transfer> {
+    let form = &mut BTreeSet::new();
+    transfer(first_call(envelope, form)?, form)
+}
+
 /// What an envelope's first operation would do, and on whose authority.
 pub(crate) fn authorization(envelope: &TransactionEnvelope, network: Network) -> Authorization {
     let mut form = BTreeSet::new();

@@ -7,7 +7,7 @@ mod settled;
 
 use counterfoil_wire::stellar::{base_address, parse_address};
 
-pub(super) use authorization::{authorization, signed};
+pub(super) use authorization::{authorization, first_transfer, signed};
 pub use envelope::{address_entries, envelope_of};
 pub(crate) use envelope::{envelope_text, host_calls, is_signed, same_calls, sequence_of};
 pub(super) use fate::fate;
