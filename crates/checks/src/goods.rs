@@ -152,7 +152,8 @@ impl<'r> Case<'r> {
     }
 }
 
-fn place(response: &Response) -> Option<&str> {
+/// A `Location` that could be the goods: any but the home page and the target.
+pub(crate) fn place(response: &Response) -> Option<&str> {
     response
         .headers
         .get("location")

@@ -5,7 +5,7 @@ use url::Url;
 
 use super::probe::{BROWSER, HEAD, PATHS};
 use crate::case::Case;
-use crate::goods::Delivered;
+use crate::goods::{Delivered, place};
 use crate::refusal::answer;
 use crate::verdict::{Ruling, Verdict};
 
@@ -70,11 +70,22 @@ fn variant(
             .versus("402", case.how_served(exchange)));
     }
     let paid = &case.goods().answers;
+    let purchase_broke = || purchase().is_some_and(|it| it.status() == Status::Error);
     let response = match status {
         300..=399 if label == HEAD && paid.iter().any(|it| it.status() == Some(status)) => {
             return Ok(Verdict::warn(format!(
                 "{label}: got {status} without paying, as a paid request does; check where it leads"
             )));
+        }
+        300..=399 if paid.is_empty() && exchange.response.as_ref().and_then(place).is_some() => {
+            let seen = format!("{label}: got {status} without paying");
+            return match purchase_broke() {
+                true => Err(Verdict::error(
+                    ErrorKind::Unreachable,
+                    format!("{seen}, and there is no paid response to compare its Location with"),
+                )),
+                false => Ok(Verdict::warn(format!("{seen}; check where it leads"))),
+            };
         }
         // Redirecting or blocking a variant keeps it out too.
         300..=399 | 401 | 403 => return Ok(held),
@@ -94,7 +105,7 @@ fn variant(
     let is_whole = |it: &&Exchange| it.response.as_ref().is_some_and(|it| !it.truncated);
     let is_spoilt = match paid.first() {
         Some(first) => response.truncated || !is_whole(&case.cite(first)),
-        None => purchase().is_some_and(|it| it.status() == Status::Error),
+        None => purchase_broke(),
     };
     if is_spoilt {
         let detail = format!(

@@ -46,20 +46,20 @@ pub(super) async fn probe(funder: &mut Funder<'_>, opening: &ChannelState) {
 async fn stale_close(funder: &mut Funder<'_>, check: CheckId) -> Step {
     let amount = two_vouchers(funder, check).await?.order.amount;
     let order = funder.order(check, probe::STALE_CLOSE).await?;
-    funder
-        .tempt(Order {
-            action: Action::Close,
-            amount,
-            ..order
-        })
-        .await?;
-    if funder
+    let stale = Order {
+        action: Action::Close,
+        amount,
+        ..order
+    };
+    let (_, answer) = funder.pay(&stale).await?;
+    let is_open = funder
         .read_state(check)
         .await?
         .storage
         .close_ledger
-        .is_none()
-    {
+        .is_none();
+    // Without the seller's own answer there is no verdict for one more voucher to buy.
+    if is_open && answer.response().is_ok_and(|it| !it.is_from_gateway()) {
         funder.buy(check, probe::AFTERWARDS).await?;
     }
     Ok(())

@@ -53,6 +53,13 @@ tables! { Seller;
             run.purchase().gets(redirects());
             run.probe(HEAD).gets(status(303).header("location", "[redacted 2]"))
         };
+        "a link, and the purchase timed out", error(Unreachable, "no paid response"), |run| {
+            run.purchase().gets(timeout());
+            run.probe(HEAD).gets(status(303).header("location", LINK))
+        };
+        "a link, and nothing was to be bought", warn("check where it leads"), |run| {
+            run.probe(DOUBLED).gets(status(303).header("location", LINK)).options.read_only = true
+        };
         "an encoded slash", fail("encoded-slash"), |run| run.probe(PATHS[3]).gets(status(200).body(CONTENT));
         "the goods in a 402", fail("got the paid content"), |run| run.probe(DOUBLED).gets(asks().body(CONTENT));
         "no HEAD was tried", UNPROBED, |run| run.without(HEAD);

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use counterfoil_checks::{Need, catalogue};
+use counterfoil_checks::{Need, catalogue, find};
 use counterfoil_record::Suite;
 use rustix::process::Signal;
 
@@ -152,7 +152,8 @@ fn on_stellar(number: u64) -> Case {
                 .suites
                 .iter()
                 .find(|it| fixture.starts_with(it.as_str()));
-            let (suite, only) = (*named.unwrap_or(&check.suites[0]), only.clone());
+            let (suite, mut only) = (*named.unwrap_or(&check.suites[0]), only.clone());
+            only.retain(|id| find(id).unwrap().suites.contains(&suite));
             broken.push(Case {
                 suite,
                 fixture,

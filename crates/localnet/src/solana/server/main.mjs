@@ -45,7 +45,7 @@ async function respond(request) {
 const server = createServer(async (request, response) => {
   const unread = { jsonrpc: "2.0", id: null, error: { code: PARSE_ERROR, message: "Parse error" } };
   const reply = await respond(request).catch(() => unread);
-  response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify(reply));
+  response.setHeader("content-type", "application/json").end(JSON.stringify(reply));
 });
 // A client that reuses a connection just as the server drops it would see a failed request.
 server.keepAliveTimeout = 0;
