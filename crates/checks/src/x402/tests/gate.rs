@@ -58,7 +58,8 @@ tables! { Seller;
             run.probe(HEAD).gets(status(303).header("location", LINK))
         };
         "a link, and nothing was to be bought", warn("check where it leads"), |run| {
-            run.probe(DOUBLED).gets(status(303).header("location", LINK)).options.read_only = true
+            run.probe(DOUBLED).gets(status(303).header("location", LINK));
+            run.options.read_only = true
         };
         "an encoded slash", fail("encoded-slash"), |run| run.probe(PATHS[3]).gets(status(200).body(CONTENT));
         "the goods in a 402", fail("got the paid content"), |run| run.probe(DOUBLED).gets(asks().body(CONTENT));
