@@ -108,9 +108,17 @@ impl<'r> Labelled<'r> {
     pub(crate) fn deadline(self, window: u32) -> Moment {
         // A service must allow for an RPC that is a little ahead of its own.
         const LEEWAY: u64 = 2;
+        let signed = self.payment.signed_ledger;
+        let opens = match (self.intended(), self.evidence.fate(self.payment)) {
+            // One that was held up on its way may have fitted the window when it arrived.
+            (Some(Defect::OutlivesWindow), Fate::Spent(settlement)) => {
+                signed.max(settlement.ledger)
+            }
+            _ => signed,
+        };
         Moment {
             height: (self.evidence.search.is_none())
-                .then(|| u64::from(self.payment.signed_ledger) + u64::from(window) + LEEWAY),
+                .then(|| u64::from(opens) + u64::from(window) + LEEWAY),
             time: None,
         }
     }

@@ -106,7 +106,11 @@ impl<'r> Race<'r> {
 
     /// The verdict on a race whose payment settles on chain.
     pub(crate) fn settled_once(&self) -> Ruling {
-        let (_, settled) = self.paid_winner()?.ok_or_else(|| self.not_exercised())?;
+        let Some((_, settled)) = self.paid_winner()? else {
+            let in_time = |it: &&Exchange| self.case.answered_before_expiry(self.payment, it);
+            self.racers.iter().try_for_each(in_time)?;
+            return Err(self.not_exercised());
+        };
         Ok(self.held("settled").referring_to(&settled.stored.tx_hash))
     }
 

@@ -18,7 +18,6 @@ pub use binding::{EXPIRY_GRACE, soonest_to_expire};
 pub use label::DEFECTS;
 pub(crate) use label::matches_label;
 pub use offer::{Flow, Offer, Overtaken};
-pub(crate) use purchase::purchase_verdict;
 pub use sponsor::sponsor_of;
 
 use counterfoil_record::Suite;

@@ -234,13 +234,3 @@ fn stated_reason(response: &Response) -> String {
     let detail = problem_of(response).map(|problem| problem.detail);
     (detail.filter(|it| !it.is_empty())).map_or("no reason given".to_owned(), |it| quote(&it))
 }
-
-/// The verdict on the run's first purchase, if it is a charge run that was to make one.
-pub(crate) fn purchase_verdict(case: &Case<'_>) -> Option<Verdict> {
-    let options = case.options();
-    let pays = !(options.read_only || options.keyless)
-        && crate::plan(case.record())
-            .iter()
-            .any(|it| it.id == id::MPP_01);
-    pays.then(|| Verdict::of(settled(&case.of(id::MPP_01))))
-}

@@ -7,8 +7,8 @@ use super::SUITES;
 use super::challenge::{AFTER_CHALLENGE, time_left};
 use super::choice::{opening, subject};
 use crate::case::Case;
-use crate::verdict::Ruling;
-use crate::{Check, Cost, Level, Need, charge, id, paywall};
+use crate::verdict::{Ruling, Verdict};
+use crate::{Check, Cost, Level, Need, id, paywall, plan};
 
 id::checks! { MPP_39: VARIANTS, MPP_40: STAYS_PAID, MPP_41: USABLE, MPP_42: ARRIVES }
 
@@ -45,14 +45,7 @@ pub(super) const VARIANTS: Check = Check {
         "mpp-charge-open-head-redirect",
         "mpp-channel-encoded-slash",
     ],
-    judge: |case| {
-        paywall::holds(
-            case,
-            opening(case)?,
-            || charge::purchase_verdict(case),
-            |_, _| None,
-        )
-    },
+    judge: |case| paywall::holds(case, opening(case)?, || first_purchase(case), |_, _| None),
 };
 
 pub(super) const STAYS_PAID: Check = Check {
@@ -124,4 +117,13 @@ fn usable(case: &Case<'_>) -> Ruling {
         payment: &payment,
     };
     paywall::usable(case, &headers, Vec::from_iter(brief))
+}
+
+/// The verdict on the run's first charge or vouchers, if it was to pay.
+fn first_purchase(case: &Case<'_>) -> Option<Verdict> {
+    let options = case.options();
+    let mut planned = plan(case.record()).into_iter();
+    let check = planned.find(|it| [id::MPP_01, id::MPP_51].contains(&it.id))?;
+    (!(options.read_only || options.keyless))
+        .then(|| Verdict::of((check.judge)(&case.of(check.id))))
 }

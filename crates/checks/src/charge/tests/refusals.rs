@@ -73,6 +73,8 @@ tables! { Charge;
         "refused", pass("100 ledgers too long was refused"), |_| {};
         "unsponsored", pass("no maxTime was refused"), |run| unsponsored(run);
         "served", fail("accepted (200) and settled"), |run| run.probe(TOO_LATE).ends(End::Spent).gets(serves());
+        "it fitted the window by the time it settled", error(Harness, "stays valid"), |run| run.probe(TOO_LATE).ends(End::Spent).gets(serves()).payment().expiry = FIRST_LEDGER + 63;
+        "it did not, by one ledger", fail("accepted (200) and settled"), |run| run.probe(TOO_LATE).ends(End::Spent).gets(serves()).payment().expiry = FIRST_LEDGER + 64;
         "a late maxTime", fail("an hour late was accepted"), |run| unsponsored(run).probe(TOO_LATE).gets(serves());
         "no maxTime", fail("only when there is one"), |run| unsponsored(run).probe(UNBOUNDED).gets(serves());
         "never retired", UNRESOLVED, |run| run.probe(TOO_LATE).ends(End::Open);

@@ -19,6 +19,7 @@ tables! { Charge;
         "never settled", fail("never settled"), |run| run.probe(ONE_PAYMENT).ends(End::Dead);
         "one timed out", TIMED_OUT, |run| run.probe(ONE_PAYMENT).replies[4] = timeout();
         "half a race", skip(NotApplicable, "not exercised"), |run| run.probe(ONE_PAYMENT).ends(End::Dead).replies[0] = refuses();
+        "nobody won before it expired", LATE, |run| run.probe(ONE_PAYMENT).ends(End::Dead).replies[0] = refuses().late();
         "one round only", UNPROBED, |run| run.without(ONE_PAYMENT);
         "it refuses everything", NO_CONTROL, |run| nothing_accepted(run);
     }

@@ -39,6 +39,23 @@ fn expect(trial: &Trial, calm: &Calm, status: Status, detail: &str) {
 }
 
 #[test]
+fn a_leak_is_not_overlooked_because_the_purchase_to_compare_it_with_was_lost() {
+    let channel = Case {
+        suite: Suite::MppChannel,
+        ..x402("mpp-channel-encoded-slash", &["MPP-51", "MPP-39"])
+    };
+    for case in [
+        x402("x402-open-head-redirect", &["X402-06", "X402-24"]),
+        channel,
+    ] {
+        let trial = case.run(World::new(), PATIENT, once(PAID, 0, Fault::Drop(Before)));
+        assert_eq!(trial.broken_promises(&Calm::of(&case)), [""; 0]);
+        let variants = trial.record.check(case.only[1]).unwrap();
+        assert_eq!(variants.status, Status::Error, "{variants:#?}");
+    }
+}
+
+#[test]
 fn a_refusal_after_a_lost_answer_is_no_pass() {
     // It serves the forged payment once, and would refuse it the second time as a replay.
     let case = x402("x402-ignores-signature", &["X402-07"]);
