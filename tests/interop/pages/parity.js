@@ -51,6 +51,7 @@ function byCommand({ folder, args }) {
   const options = { cwd: folder, encoding: "utf8", env: {}, maxBuffer: 1 << 28 };
   const { stdout, error } = spawnSync(counterfoil, ["verify", "--offline", "--json", ...args], options);
   if (error) throw error;
+  if (/^\{\s*"error":/.test(stdout)) return [];
   return stdout.split("\n").filter(Boolean).map((line) => JSON.parse(line));
 }
 
