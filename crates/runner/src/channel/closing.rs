@@ -96,8 +96,11 @@ async fn close(funder: &mut Funder<'_>, check: CheckId) -> Step {
     let refused = matches!(answer.status(), Some(400..=499));
     let grace_ends = Instant::now() + if refused { Duration::ZERO } else { GRACE };
     let mut latest = session.follow().await?;
-    let deadline = latest + PATIENCE_LEDGERS;
+    let first = latest;
     loop {
+        // Later ledgers can show that the answer came after the one that the RPC had then.
+        let answered = session.with_record(|it| it.exchange(&answer.id)?.answered_ledger);
+        let deadline = first.max(answered.unwrap_or(0)) + PATIENCE_LEDGERS;
         let (storage, read_at) = session.rpc()?.channel_storage(&funder.channel).await?;
         if storage.close_ledger.is_some() || latest >= deadline {
             // The range must reach the state that was read, or the close could lie outside it.

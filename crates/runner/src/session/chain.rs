@@ -104,6 +104,7 @@ impl Session<'_> {
             last_closed_at: closed_at,
         });
         *state.recorder.chain().0 = state.empty_range.clone();
+        state.first_of_second = first;
         state.watchlist = Watchlist::new(state.recorder.record());
         Ok(())
     }
@@ -227,15 +228,31 @@ impl Session<'_> {
         settlements.extend(ours);
         range.last = ledger.sequence;
         range.last_hash = hex::encode(ledger.hash);
+        if range.last_closed_at != closed_at(ledger) {
+            state.first_of_second = ledger.sequence;
+        }
         range.last_closed_at = closed_at(ledger);
-        // A lagging RPC makes a late answer look timely. Close times are rounded down to seconds.
-        let closed_by = range.last_closed_at + TimeDelta::seconds(1);
-        for &(index, _) in state.paid_answers.iter().filter(|(_, at)| closed_by <= *at) {
+        // A lagging RPC makes a late answer look timely, so each ledger that may have closed
+        // before an answer counts.
+        let place = ledger.sequence.saturating_sub(state.first_of_second);
+        let closed = range.last_closed_at + into_second(place, self.ledger_time());
+        for &(index, _) in state.paid_answers.iter().filter(|(_, at)| closed <= *at) {
             if let Some(answered) = state.recorder.answered_ledger(index) {
                 *answered = ledger.sequence.max(*answered);
             }
         }
         Ok(())
+    }
+}
+
+/// Close times are rounded down to seconds. This is how far into its second a ledger closed at the
+/// earliest, if `place` others did before it. Ledgers that close on demand have no pace to go by,
+/// and the run itself closes them after its last answer, so they count from the second's end.
+fn into_second(place: u32, ledger_time: Duration) -> Duration {
+    let second = Duration::from_secs(1);
+    match ledger_time.is_zero() {
+        true => second,
+        false => ledger_time.saturating_mul(place).min(second),
     }
 }
 

@@ -75,6 +75,8 @@ struct State {
     /// The range as it was opened, to go back to when ledgers must be read again.
     empty_range: Option<LedgerRange>,
     newest_ledger: u32,
+    /// The first ledger of the range that has the same close time as its last.
+    first_of_second: u32,
     /// Whether the record lists a payment that the observer has not stored.
     unsaved_payment: bool,
     attempts: BTreeMap<CheckId, u32>,
@@ -109,6 +111,7 @@ impl<'a> Session<'a> {
             watchlist: Watchlist::default(),
             empty_range: None,
             newest_ledger: 0,
+            first_of_second: 0,
             unsaved_payment: false,
             attempts: BTreeMap::new(),
             helpers: Vec::new(),

@@ -168,6 +168,36 @@ fn a_payment_timed_by_a_lagging_node_accuses_nobody() {
 }
 
 #[test]
+fn a_lagging_node_cannot_hide_an_expiry_in_the_second_of_the_answer() {
+    let charge = Case {
+        suite: Suite::MppCharge,
+        ..x402("mpp-charge", &["MPP-01"])
+    };
+    for case in [x402("x402", &["X402-06"]), charge] {
+        let world = World::with(counterfoil_sandbox::Config {
+            ledger_ms: Some(150),
+            ..Default::default()
+        });
+        let (sandbox, runtime) = (world.sandbox.clone(), world.runtime.handle().clone());
+        let latest = move || runtime.block_on(sandbox.latest_ledger()).unwrap();
+        let lags = AtomicBool::new(false);
+        // A payment lives for 30 ledgers at most, and reaches the seller just after them.
+        let weather = move |kind: &str, _| {
+            if kind == PAID {
+                let expiry = latest() + 30;
+                while latest() <= expiry {
+                    std::thread::sleep(Duration::from_millis(20));
+                }
+                lags.store(true, Ordering::SeqCst);
+            }
+            (kind == "getHealth" && lags.swap(false, Ordering::SeqCst)).then_some(Fault::Lag(10))
+        };
+        let trial = case.run(world, PATIENT, weather);
+        expect(&trial, &Calm::of(&case), Status::Error, "had expired");
+    }
+}
+
+#[test]
 fn a_payment_that_lands_after_the_run_has_gone_is_in_its_record() {
     let case = x402("x402", &["X402-06"]);
     let calm = Calm::of(&case);
