@@ -1,7 +1,8 @@
 // A service of ten paid routes on the official Express middleware, which describes them at
 // /openapi.json. Routes named in UNGUARDED are served for nothing, and those in REPLAYABLE serve a
 // payment again once they have seen it.
-//   PORT=<port> FACILITATOR_URL=<url> PAY_TO=<G...> [UNGUARDED=/a,/b] [REPLAYABLE=/c] node service.mjs
+//   PORT=<port> FACILITATOR_URL=<url> PAY_TO=<G...> [UNGUARDED=/a,/b] [REPLAYABLE=/c] \
+//     [MAX_TIMEOUT_SECONDS=60] node service.mjs
 import { setTimeout } from "node:timers/promises";
 import { HTTPFacilitatorClient } from "@x402/core/server";
 import { paymentMiddleware, x402ResourceServer } from "@x402/express";
@@ -11,7 +12,8 @@ import { sellerScheme } from "./seller-scheme.mjs";
 
 const facilitator = new HTTPFacilitatorClient({ url: loopback(required("FACILITATOR_URL")) });
 const server = new x402ResourceServer(facilitator).register(NETWORK, sellerScheme());
-const accepts = { scheme: "exact", network: NETWORK, price: "$0.01", payTo: required("PAY_TO") };
+const maxTimeoutSeconds = Number(process.env.MAX_TIMEOUT_SECONDS ?? 300);
+const accepts = { scheme: "exact", network: NETWORK, price: "$0.01", payTo: required("PAY_TO"), maxTimeoutSeconds };
 
 const GETS = ["/weather", "/tides", "/news", "/quotes", "/rates", "/items/:id"];
 const POSTS = ["/translate", "/summarize", "/classify", "/embed"];

@@ -3,19 +3,19 @@
 //!
 //! 1. Start the service, if the config says how.
 //! 2. Ask each endpoint for its terms, and hold the sum to the spend cap.
-//! 3. Give each endpoint a throwaway payer, and test them side by side.
+//! 3. Give each endpoint a throwaway payer, and test them side by side where they can be.
 //! 4. Stop the service, and take the funds back.
 //! 5. Apply the gate, then sign, seal, and write the site.
 
 pub(crate) mod config;
 mod gate;
+mod lanes;
 mod outcome;
 mod payers;
 pub(crate) mod plan;
 pub(crate) mod process;
 mod publish;
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::{bail, ensure};
@@ -26,11 +26,11 @@ use counterfoil_verify::{bundle_path, seal_path};
 use counterfoil_wire::stellar::Network;
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared, join_all};
-use tokio::sync::{Mutex, Semaphore};
 
 use self::config::Service;
 use self::gate::Tested;
 pub(crate) use self::gate::{Baseline, Change, Gate};
+use self::lanes::{Lanes, one_of};
 use self::outcome::{EndpointReport, looks_crowded};
 pub(crate) use self::outcome::{Outcome, remarks};
 use self::payers::Payers;
@@ -41,9 +41,6 @@ pub(crate) use self::publish::{PUBLIC_KEY, sign_new};
 use crate::commands::attest::read_key;
 use crate::exit::Exit;
 use crate::runs::{FOLDER, Finished, Report, execute, networks};
-
-/// The fewest requests a second that a run can be set to.
-const SLOWEST_RATE: f64 = 0.01;
 
 /// One run of a service.
 pub(crate) struct Request {
@@ -111,10 +108,11 @@ impl Request {
         let mut notes = Vec::new();
         tell(Event::Stage("funding payers"));
         let payers = Payers::lend(&mut self.service, &plan, &mut notes).await;
-        let results = self.test_all(&payers, &folder, tell, &stop).await;
+        let lanes = Lanes::of(&self.service, &payers, self.read_only).await;
+        let results = self.test_all(&lanes, &folder, tell, &stop).await;
         tell(Event::Stage("taking the funds back"));
         tokio::join!(end(running, tell), payers.sweep(&mut notes));
-        let (mut outcome, records) = self.conclude(results, notes);
+        let (mut outcome, records) = self.conclude(results, lanes.width, notes);
         let service = &self.service;
         let publication = Publication {
             folder: &folder,
@@ -147,13 +145,9 @@ impl Request {
             Some(cap) => cap.within(service.max_payment, service.max_total),
             None => SpendCap::new(service.max_payment, service.max_total),
         };
-        let at_once = service.concurrency.min(service.endpoints.len());
         let mut configs = service.endpoints.iter().map(|it| &it.config);
         let has_stellar = configs.any(|it| it.network.parse::<Network>().is_ok());
         for config in service.endpoints.iter_mut().map(|it| &mut it.config) {
-            config.rate = config
-                .rate
-                .map(|it| (it / at_once as f64).max(SLOWEST_RATE));
             (config.cap, config.options.read_only) = (cap.clone(), self.read_only);
             if config.network.parse::<Network>().is_ok() {
                 config.rpc_url.clone_from(&service.rpc_url);
@@ -225,19 +219,12 @@ impl Request {
     /// Step 3. An endpoint that had not begun when the run was stopped gives `None`.
     async fn test_all(
         &self,
-        payers: &Payers,
+        lanes: &Lanes<'_>,
         folder: &std::path::Path,
         tell: Tell<'_>,
         stop: &Stop<'_>,
     ) -> Vec<Option<anyhow::Result<Finished>>> {
         tell(Event::Stage("testing"));
-        let endpoints = &self.service.endpoints;
-        let lanes = &Semaphore::new(self.service.concurrency.min(endpoints.len()));
-        // Endpoints that pay from the user's own key take turns on their network.
-        let turns: &HashMap<_, _> = &endpoints
-            .iter()
-            .map(|it| (&it.config.network, Mutex::new(())))
-            .collect();
         let tests: Vec<_> = self
             .service
             .endpoints
@@ -245,17 +232,13 @@ impl Request {
             .enumerate()
             .map(|(place, endpoint)| {
                 async move {
-                    let _turn = match self.read_only || payers.serves(place) {
-                        true => None,
-                        false => Some(turns[&endpoint.config.network].lock().await),
-                    };
-                    let _lane = lanes.acquire().await;
+                    let _lane = lanes.enter(place).await;
                     if stop.clone().now_or_never().is_some() {
                         return None;
                     }
                     let record = folder.join(format!("{}.json", endpoint.name));
-                    let finished =
-                        execute(endpoint.config.clone(), Some(record), |_| {}, stop.clone()).await;
+                    let config = one_of(lanes.width, &endpoint.config);
+                    let finished = execute(config, Some(record), |_| {}, stop.clone()).await;
                     Some(finished.inspect(|it| tell(Event::Tested(&endpoint.name, it))))
                 }
                 .boxed()
@@ -267,6 +250,7 @@ impl Request {
     fn conclude(
         &self,
         results: Vec<Option<anyhow::Result<Finished>>>,
+        at_once: usize,
         mut notes: Vec<String>,
     ) -> (Outcome, Vec<Finished>) {
         let service = &self.service;
@@ -299,10 +283,7 @@ impl Request {
         missing
             .into_iter()
             .for_each(|it| gate.stop(Exit::NoVerdict, it));
-        if service.concurrency > 1
-            && tested.len() > 1
-            && tested.iter().any(|it| looks_crowded(it.record))
-        {
+        if at_once > 1 && tested.len() > 1 && tested.iter().any(|it| looks_crowded(it.record)) {
             notes.push("the service or its facilitator turned requests away under load, which is not held against it; run again with --concurrency 1, or a little more".to_owned());
         }
         let worst_first = [Conformance::NonConformant, Conformance::NoVerdict];

@@ -77,6 +77,10 @@ impl Payers {
         payers
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.served.is_empty()
+    }
+
     /// Whether an endpoint pays from an account that no other uses.
     pub(super) fn serves(&self, place: usize) -> bool {
         self.served.contains(&place)

@@ -7,6 +7,7 @@ use futures::{StreamExt, TryStreamExt};
 use serde_json::{Value, json};
 
 use super::config::Service;
+use super::lanes::one_of;
 use crate::commands::suite::dry_run;
 use crate::exit::Exit;
 
@@ -22,10 +23,11 @@ pub(crate) struct Plan {
 impl Plan {
     /// Sends one unpaid request to each endpoint.
     pub(super) async fn of(service: &Service, cap: &SpendCap) -> anyhow::Result<Self> {
+        let at_once = service.concurrency.min(service.endpoints.len());
         let asks: Vec<_> = service
             .endpoints
             .iter()
-            .map(|it| forecast(it.config.clone()))
+            .map(|it| forecast(one_of(at_once, &it.config)))
             .collect();
         let forecasts: Vec<_> = futures::stream::iter(asks)
             .buffered(service.concurrency)

@@ -3,6 +3,7 @@
 mod config;
 mod gate;
 mod init;
+mod lanes;
 mod lifetime;
 mod official;
 mod several;

@@ -1,5 +1,7 @@
 //! Ten routes on the official SDK's Express middleware and facilitator.
 
+use serde_json::Value;
+
 use super::{changes, free_port, run, sweep};
 use crate::official_x402::facilitator;
 use crate::support::{World, repository};
@@ -19,6 +21,8 @@ fn ten_routes_go_from_init_to_a_signed_site_and_the_gate_holds() {
         .set("PORT", port)
         .set("FACILITATOR_URL", &facilitator.url)
         .set("PAY_TO", pay_to)
+        // A payment then lives for 6 ledgers, fewer than the other routes' settlements close.
+        .set("MAX_TIMEOUT_SECONDS", 60)
         .set("REPLAYABLE", "/news");
     let script = repository().join("tests/interop/x402/service.mjs");
     let (url, start) = (
@@ -41,8 +45,8 @@ fn ten_routes_go_from_init_to_a_signed_site_and_the_gate_holds() {
     assert_eq!(
         (endpoints.len(), failing),
         (10, vec![&"news".into()]),
-        "{:#}",
-        first["gate"]
+        "{:#?}",
+        troubles(&first)
     );
     assert_eq!(first["notes"], serde_json::json!([]));
     assert!(
@@ -109,4 +113,20 @@ fn ten_routes_go_from_init_to_a_signed_site_and_the_gate_holds() {
             .iter()
             .all(|it| it.as_str().unwrap().starts_with("translate"))
     );
+}
+
+/// Each check of a run that failed or has no verdict, and why.
+fn troubles(run: &Value) -> Vec<String> {
+    let mut lines = Vec::new();
+    for endpoint in run["endpoints"].as_array().unwrap() {
+        for row in endpoint["results"].as_array().unwrap() {
+            if row["status"] == "FAIL" || row["status"] == "ERROR" {
+                lines.push(format!(
+                    "{} {} {}",
+                    endpoint["name"], row["id"], row["detail"]
+                ));
+            }
+        }
+    }
+    lines
 }
