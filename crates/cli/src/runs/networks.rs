@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use counterfoil_checks::rail::Rail;
-use counterfoil_network::{History, Rpc, TESTNET_RPC_URL};
+use counterfoil_network::{History, Rpc, SandboxInfo, TESTNET_RPC_URL};
 use counterfoil_record::Suite;
 use counterfoil_runner::{Config, offered};
 use counterfoil_wire::{evm, solana};
@@ -129,6 +129,11 @@ pub(crate) async fn serves(rpc: &Rpc, rail: Rail) -> bool {
         (None, Some(history)) => history.require_network(rail.caip2()).await.is_ok(),
         (None, None) => false,
     }
+}
+
+/// The sandbox at a URL. `None` if another server is there, or none that answers.
+pub(crate) async fn sandbox_at(url: &str) -> Option<SandboxInfo> {
+    Rpc::new(url).ok()?.sandbox_info().await.ok()?
 }
 
 /// Reads a network's CAIP-2 identifier from a flag.

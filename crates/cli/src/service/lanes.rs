@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use counterfoil_network::Rpc;
 use counterfoil_runner::Config;
 use tokio::sync::{Mutex, Semaphore};
 
 use super::config::Service;
 use super::payers::Payers;
+use crate::runs::networks::sandbox_at;
 
 /// The fewest requests a second that a run can be set to.
 const SLOWEST_RATE: f64 = 0.01;
@@ -26,7 +26,11 @@ impl<'a> Lanes<'a> {
     /// pay on an instant sandbox. Each transaction closes a ledger there, so one endpoint's
     /// settlements would make another's payments expire before they were answered.
     pub(super) async fn of(service: &'a Service, payers: &Payers, read_only: bool) -> Self {
-        let is_instant = !payers.is_empty() && is_instant_sandbox(service).await;
+        // An RPC that cannot say is taken for a real network's. If it stays down, each record says so.
+        let is_instant = match service.rpc_url.as_deref().filter(|_| !payers.is_empty()) {
+            Some(url) => sandbox_at(url).await.is_some_and(|it| it.instant),
+            None => false,
+        };
         let queues = service.endpoints.iter().enumerate().map(|(place, it)| {
             let takes_turns = !read_only && (is_instant || !payers.serves(place));
             takes_turns.then_some(it.config.network.as_str())
@@ -62,14 +66,6 @@ pub(super) fn one_of(width: usize, config: &Config) -> Config {
     let mut config = config.clone();
     config.rate = config.rate.map(|it| (it / width as f64).max(SLOWEST_RATE));
     config
-}
-
-/// An RPC that cannot say is taken for a real network's. If it stays down, each record says so.
-async fn is_instant_sandbox(service: &Service) -> bool {
-    let Some(Ok(rpc)) = service.rpc_url.as_deref().map(Rpc::new) else {
-        return false;
-    };
-    matches!(rpc.sandbox_info().await, Ok(Some(sandbox)) if sandbox.instant)
 }
 
 #[test]

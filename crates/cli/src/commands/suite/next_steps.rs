@@ -5,15 +5,18 @@ use std::time::Duration;
 
 use chrono::TimeDelta;
 use counterfoil_checks::rail::no_seal;
-use counterfoil_network::{Rpc, SandboxInfo};
+use counterfoil_network::SandboxInfo;
 use counterfoil_record::Run;
 use tokio::time::timeout;
 
 use crate::runs::Finished;
+use crate::runs::networks::sandbox_at;
 use crate::terminal::{quoted, quoted_path};
 
 /// How long a Stellar RPC keeps ledgers, unless its operator changed that.
 const RETENTION: TimeDelta = TimeDelta::days(7);
+/// How long the advice waits for a sandbox to describe itself.
+const PATIENCE: Duration = Duration::from_secs(2);
 
 pub(super) async fn after(Finished { record, path }: &Finished, rpc_url: Option<&str>) -> String {
     let summary = &record.summary;
@@ -22,7 +25,7 @@ pub(super) async fn after(Finished { record, path }: &Finished, rpc_url: Option<
         return format!("Record: {}", quoted_path(path));
     }
     let sandbox = match rpc_url.filter(|_| record.run.sandbox && no_seal(&record.run).is_none()) {
-        Some(url) => sandbox_at(url).await,
+        Some(url) => timeout(PATIENCE, sandbox_at(url)).await.ok().flatten(),
         None => None,
     };
     steps(&record.run, path, sandbox)
@@ -68,12 +71,6 @@ fn steps(run: &Run, path: &Path, sandbox: Option<SandboxInfo>) -> String {
         ]),
     }
     lines.join("\n")
-}
-
-async fn sandbox_at(url: &str) -> Option<SandboxInfo> {
-    let rpc = Rpc::new(url).ok()?;
-    let info = timeout(Duration::from_secs(2), rpc.sandbox_info()).await;
-    info.ok()?.ok()?
 }
 
 #[cfg(test)]
